@@ -1,0 +1,1 @@
+"""Wiring for DVC and Prefect. The work itself is in `roadstate`."""

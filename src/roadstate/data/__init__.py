@@ -1,0 +1,1 @@
+"""Sources, readers, expectations and simulators: from files to the types in `types`."""

@@ -1,0 +1,1 @@
+"""Other views of a sample: images, text and camera frames."""

@@ -1,0 +1,1 @@
+"""Architectures. They see tensors and settings, and nothing else."""

@@ -1,0 +1,1 @@
+"""The models that MTP and MMTransformer are measured against, one a file."""

@@ -1,0 +1,1 @@
+"""Labels, splits, windows and sampling for each task."""

@@ -1,0 +1,29 @@
+"""Undersampling of training data, and the correction of the class prior that it calls for."""
+
+import numpy as np
+
+from roadstate.tasks.base import Samples
+
+
+def undersample(samples: Samples, per_class: int | None, seed: int) -> Samples:
+    """Keep at most `per_class` labels of each class at each horizon, drawn at random."""
+    if per_class is None:
+        return samples
+    random = np.random.default_rng(seed)
+    labels = samples.labels.copy()
+    for column in labels.T:
+        for code in np.unique(column[column >= 0]):
+            column[random.permutation(np.flatnonzero(column == code))[per_class:]] = -1
+    return Samples(samples.index, labels)[(labels >= 0).any(axis=1)]
+
+
+def at_most(samples: Samples, limit: int | None, seed: int) -> Samples:
+    """A random subset, in the order of the whole."""
+    if limit is None or len(samples) <= limit:
+        return samples
+    return samples[np.sort(np.random.default_rng(seed).choice(len(samples), limit, replace=False))]
+
+
+def prior_shift(true_counts: np.ndarray, used_counts: np.ndarray) -> np.ndarray:
+    """[H, K]: what to add to logits that were learned from `used_counts`, to give the true prior back."""
+    return np.log(np.maximum(true_counts, 1) / np.maximum(used_counts, 1))

@@ -1,0 +1,60 @@
+"""Samples of a time table: horizons, spans and the protocol's rule that no label lies past its own span."""
+
+import numpy as np
+
+from roadstate.data.types import TimeTable
+from roadstate.errors import RoadstateError
+from roadstate.tasks.base import Labels, Samples, Split, Task
+
+
+def horizon_steps(horizons_min: tuple[int, ...], step_s: int) -> tuple[int, ...]:
+    """Horizons as whole steps of the grid."""
+    if not horizons_min or any(minutes < 0 or minutes * 60 % step_s for minutes in horizons_min):
+        raise RoadstateError(
+            f"The horizons {list(horizons_min)} min are not whole steps of {step_s / 60:g} min. "
+            "Set others with --set horizons_min=[...]."
+        )
+    return tuple(minutes * 60 // step_s for minutes in horizons_min)
+
+
+def span_samples(codes: np.ndarray, steps: tuple[int, ...], start: int, stop: int) -> Samples:
+    """Every site and t in [start, stop) that has a label at t, and one at some t + h before `stop`."""
+    span = codes[start:stop]
+    labels = np.full((*span.shape, len(steps)), -1, np.int8)
+    for column, step in enumerate(steps):
+        labels[: max(len(span) - step, 0), :, column] = span[step:]
+    index = np.flatnonzero((span >= 0) & (labels >= 0).any(axis=-1))
+    return Samples(index + start * codes.shape[1], labels.reshape(-1, len(steps))[index])
+
+
+def split_spans(labels: Labels, steps: tuple[int, ...], cuts: tuple[int, int], lead: int) -> Split:
+    """Cut at two steps. The test is scored from `lead` steps after its cut."""
+    bounds = {"training": (0, cuts[0]), "validation": cuts, "test": (cuts[1] + lead, len(labels.codes))}
+    parts = {name: span_samples(labels.codes, steps, *span) for name, span in bounds.items()}
+    for name, part in parts.items():
+        if not (part.labels >= 0).any(axis=0).all():
+            raise RoadstateError(
+                f"The {name} span has no pair of readings {max(steps)} steps apart. Fit on a longer record."
+            )
+    train, validation, test = parts.values()
+    return Split(train=train, validation=validation, test=test, counts=train.counts(len(labels.classes)))
+
+
+def fixed_cuts(data: TimeTable) -> tuple[int, int] | None:
+    """The steps at which validation and test begin, where the data fixes them."""
+    if data.cuts is None:
+        return None
+    validation, test = (int((data.times < np.datetime64(cut)).sum()) for cut in data.cuts)
+    return validation, test
+
+
+def site_numbers(task: Task, data: TimeTable) -> np.ndarray:
+    """[S]: each site's number in the model, 0 for one that it has not seen."""
+    known = {site: number for number, site in enumerate(task.sites, start=1)}
+    return np.array([known.get(site.id, 0) for site in data.sites], np.int64)
+
+
+def calendar(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The fraction of the day that has passed, and the weekday from Monday as 0."""
+    days, seconds = np.divmod(times.astype("datetime64[s]").astype(np.int64), 86_400)
+    return (seconds / 86_400).astype(np.float32), (days + 3) % 7

@@ -1,0 +1,1 @@
+"""The training loop, calibration, the model folder and tracking."""
