@@ -1,0 +1,63 @@
+"""PatchTST (Nie et al., ICLR 2023), as implemented in the transformers library."""
+
+from typing import Any, ClassVar
+
+from pydantic import PositiveInt
+from torch import Tensor
+
+from roadstate.errors import RoadstateError
+from roadstate.models.baselines.budget import CONGESTION, SERIES
+from roadstate.models.layers.encoder import EncoderSettings
+from roadstate.models.network import Batch, Network, Shape
+
+
+class PatchTSTSettings(EncoderSettings):
+    """The encoder, and how a channel is cut into patches."""
+
+    patch: PositiveInt = 16
+    """The steps in a patch, but at most a third of the series. Patches overlap by half."""
+    instance_norm: bool = True
+    """Standardise each channel of each sample by itself."""
+
+
+class PatchTST(Network):
+    """Each channel's patches pass through one shared BatchNorm encoder. Channels meet only in the head."""
+
+    Settings = PatchTSTSettings
+    defaults: ClassVar[dict[str, dict[str, Any]]] = {
+        "series": SERIES | {"batch_size": 16, "feed_forward": 64},
+        "congestion": CONGESTION
+        | {"instance_norm": False, "width": 16, "heads": 2, "feed_forward": 32, "dropout": 0.0},
+    }
+
+    def __init__(self, shape: Shape, settings: PatchTSTSettings) -> None:
+        from transformers import PatchTSTConfig, PatchTSTForClassification
+
+        super().__init__(shape, settings)
+        channels, steps = shape.inputs["values"]
+        if steps < 2:
+            raise RoadstateError("patchtst cannot cut one step into patches. Give it two steps or more.")
+        patch = max(1, min(settings.patch, steps // 3))
+        config = PatchTSTConfig(
+            num_input_channels=channels,
+            context_length=steps,
+            num_targets=shape.horizons * shape.classes,
+            patch_length=patch,
+            patch_stride=max(1, patch // 2),
+            scaling="std" if settings.instance_norm else None,
+            d_model=settings.width,
+            num_attention_heads=settings.heads,
+            num_hidden_layers=settings.layers,
+            ffn_dim=settings.feed_forward,
+            path_dropout=settings.dropout,
+            head_dropout=settings.dropout,
+            positional_encoding_type="random",
+            pre_norm=False,
+            # The library's 0.02 suits wide models: it would let the positions drown the patches here.
+            init_std=settings.width**-0.5,
+        )
+        self.classifier = PatchTSTForClassification(config)
+
+    def forward(self, batch: Batch) -> Tensor:
+        logits = self.classifier(past_values=batch["values"].transpose(1, 2)).prediction_logits
+        return logits.unflatten(1, (self.shape.horizons, self.shape.classes))
