@@ -35,7 +35,7 @@ def test_the_road_follows_the_weather_and_the_salt():
     assert len(np.unique(surface)) == 7
     assert weather.road_c[surface == "ice"].mean() < 0 < weather.road_c[surface == "wet"].mean()
     cold = weather.road_c < -2
-    assert road.salt[cold & (surface == "wet")].mean() > 3 * road.salt[cold & (surface == "ice")].mean()
+    assert road.salt[cold & (surface == "wet")].mean() > 0.5 > road.salt[cold & (surface == "ice")].mean()
 
 
 def test_snow_shows_unless_the_lens_is_covered():
