@@ -1,0 +1,62 @@
+"""What matters on a winter road, worked out from whichever fields can be recognised by name."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from roadstate.data.types import SurfaceTable
+from roadstate.tasks.surface_fields import Column, readings
+
+ROLES = {
+    "road": r"(road|pave|surf).*temp|temp.*(road|pave|surf)|^tfs\d",
+    "air": r"air.*temp|temp.*air|^temp(erature)?(_c)?$|^tmp[cf]$",
+    "dew": r"dew|^dwp[cf]$",
+    "freezing": r"freez",
+    "precipitation": r"pre?cp|precip|snowfall|rainfall|^pcpn$",
+}
+MARGINS = (("road", "dew"), ("road", "freezing"), ("air", "dew"), ("air", "road"))
+
+
+def find_roles(names: Iterable[str]) -> dict[str, str]:
+    """The measured field that plays each role, where there is one. Temperatures are taken to be in °C."""
+    measured = sorted((name for name in names if "forecast" not in name.lower()), key=len)
+    found = {role: [n for n in measured if re.search(pattern, n.lower())] for role, pattern in ROLES.items()}
+    return {role: matches[0] for role, matches in found.items() if matches}
+
+
+def _ground(data: SurfaceTable, roles: dict[str, str]) -> np.ndarray:
+    road = readings(data, roles.get("road"))
+    return np.where(np.isnan(road), readings(data, roles.get("air")), road)
+
+
+def derived_columns(data: SurfaceTable, roles: dict[str, str]) -> Iterator[Column]:
+    """Distances to 0 °C and to the dew and freezing points, and precipitation split by the cold."""
+    for upper, lower in MARGINS:
+        if upper in roles and lower in roles:
+            yield Column(
+                values=2 * np.tanh((readings(data, roles[upper]) - readings(data, roles[lower])) / 3)
+            )
+    if not roles.keys() & {"road", "air"}:
+        return
+    frost = np.tanh(-_ground(data, roles))
+    yield Column(values=frost)
+    if "air" in roles:
+        yield Column(values=np.tanh(0.5 - readings(data, roles["air"])))
+    if "precipitation" in roles:
+        amount = np.log1p(5 * np.maximum(readings(data, roles["precipitation"]), 0))
+        yield Column(values=amount * (1 + frost))
+        yield Column(values=amount * (1 - frost))
+
+
+def weather_events(data: SurfaceTable, roles: dict[str, str]) -> list[np.ndarray]:
+    """[T, S] each: it is thawing, it is freezing, something is falling."""
+    ground = _ground(data, roles)
+    return [ground > 0.5, ground < -0.5, readings(data, roles.get("precipitation")) > 0]
+
+
+def state_events(codes: np.ndarray, classes: int) -> list[np.ndarray]:
+    """[T, S] each: the road is in each class, and it has just changed."""
+    changed = np.zeros(codes.shape, bool)
+    changed[1:] = (codes[1:] != codes[:-1]) & (codes[1:] >= 0) & (codes[:-1] >= 0)
+    return [*(codes == code for code in range(classes)), changed]
