@@ -85,6 +85,10 @@ class Network(nn.Module):
         """Logits [B, H, K]. In evaluation mode a sample's logits do not depend on its batch-mates."""
         raise NotImplementedError
 
+    def answers(self, horizon_min: int | None) -> bool:
+        """Whether its logits at this horizon mean anything."""
+        return True
+
     def loss(self, batch: Batch, labels: Tensor) -> Tensor:
         """What a training step minimises."""
         return cross_entropy(self(batch), labels)
@@ -92,7 +96,9 @@ class Network(nn.Module):
     def optimizer(self) -> torch.optim.Optimizer:
         """AdamW over all that is trainable."""
         trainable = [parameter for parameter in self.parameters() if parameter.requires_grad]
-        return torch.optim.AdamW(trainable, self.settings.lr, weight_decay=self.settings.weight_decay, fused=True)
+        return torch.optim.AdamW(
+            trainable, self.settings.lr, weight_decay=self.settings.weight_decay, fused=True
+        )
 
     def before_training(self, draw: Draw) -> None:
         """Start from the data or from pretrained weights. It is not called when a model is loaded."""

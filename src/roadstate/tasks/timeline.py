@@ -1,5 +1,7 @@
 """Samples of a time table: horizons, spans and the protocol's rule that no label lies past its own span."""
 
+import math
+
 import numpy as np
 
 from roadstate.data.types import TimeTable
@@ -58,3 +60,19 @@ def calendar(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The fraction of the day that has passed, and the weekday from Monday as 0."""
     days, seconds = np.divmod(times.astype("datetime64[s]").astype(np.int64), 86_400)
     return (seconds / 86_400).astype(np.float32), (days + 3) % 7
+
+
+def whole_steps(horizons_min: tuple[int, ...], step_s: int) -> tuple[int, ...]:
+    """A task's own horizons, each put off to the next whole minute that is on the grid."""
+    unit = math.lcm(step_s, 60) // 60
+    return tuple(sorted({math.ceil(minutes / unit) * unit for minutes in horizons_min}))
+
+
+def check_step(task: Task, data: TimeTable) -> None:
+    """Refuse data on another grid than the model's."""
+    step_s = round(86_400 / task.steps_per_day)
+    if data.step_s != step_s:
+        raise RoadstateError(
+            f"The model takes a reading every {step_s / 60:g} min, but {data.about.name} has one every "
+            f"{data.step_s / 60:g} min. Fit a model on data with this step."
+        )

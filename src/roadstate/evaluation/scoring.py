@@ -1,0 +1,120 @@
+"""A model's answers for labelled samples, and the scores of those answers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from roadstate.data.types import Data, SeriesSet
+from roadstate.errors import RoadstateError
+from roadstate.tasks.base import Samples
+from roadstate.tasks.scores import confusion, measures
+from roadstate.tasks.timeline import horizon_steps, span_samples
+from roadstate.training.calibration import onset_risk
+from roadstate.training.model import Model
+
+RESULT_KEYS = (
+    "dataset", "horizon_min", "model", "variant", "seed", "n_test",
+    "accuracy", "macro_precision", "macro_recall", "macro_f1",
+)  # fmt: skip
+FALSE_ALARM_RATE = 0.05
+"""The default share of sites that stay clear and are warned all the same."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scored:
+    """N samples at H horizons."""
+
+    model: Model
+    data: Data
+    samples: Samples
+    probabilities: np.ndarray
+    """[N, H, K]"""
+    predicted: np.ndarray
+    """[N, H]"""
+    current: np.ndarray | None
+    """[N]: the class at t, for a time table."""
+
+    @property
+    def horizons(self) -> dict[int, int | None]:
+        """The columns that are scored, each with its minutes; None for series."""
+        minutes: tuple[int | None, ...] = self.model.task.horizons_min or (None,)
+        scored = self.model.answers & (self.samples.labels >= 0).any(axis=0)
+        return {column: minutes[column] for column in np.flatnonzero(scored).tolist()}
+
+    def confusion(self, column: int) -> np.ndarray:
+        """[K, K] at one horizon."""
+        return confusion(
+            self.samples.labels[:, column], self.predicted[:, column], len(self.model.task.classes)
+        )
+
+    def onsets(self, column: int) -> dict[str, float]:
+        """Among sites that are clear at t: how well the model finds those that are not clear at t + h."""
+        from sklearn.metrics import average_precision_score
+
+        if self.current is None or not self.model.task.horizons_min[column]:
+            return {}
+        clear = (self.current == 0) & (self.samples.labels[:, column] >= 0)
+        turns, probabilities = self.samples.labels[clear, column] > 0, self.probabilities[clear]
+        if turns.all() or not turns.any():
+            return {}
+        warned = self.model.calibration.warns(probabilities, FALSE_ALARM_RATE)[:, column]
+        return {
+            "onset_share": float(turns.mean()),
+            "onset_average_precision": float(
+                average_precision_score(turns, onset_risk(probabilities[:, column]))
+            ),
+            "onset_recall": float(warned[turns].mean()),
+            "onset_false_alarms": float(warned[~turns].mean()),
+        }
+
+    def rows(self, variant: str = "") -> list[dict[str, Any]]:
+        """A row for each horizon: RESULT_KEYS, then the onset figures where there are any."""
+        rows = []
+        for column, minutes in self.horizons.items():
+            counts = self.confusion(column)
+            run = (
+                self.data.about.name,
+                minutes,
+                self.model.name,
+                variant,
+                self.model.training.seed,
+                int(counts.sum()),
+            )
+            values = (*run, *map(float, measures(counts).values()))
+            rows.append(dict(zip(RESULT_KEYS, values, strict=True)) | self.onsets(column))
+        return rows
+
+
+def score(model: Model, data: Data, samples: Samples) -> Scored:
+    """Predict the samples, to compare with their labels."""
+    probabilities = model.probabilities(data, samples.index)
+    return Scored(
+        model=model,
+        data=data,
+        samples=samples,
+        probabilities=probabilities,
+        predicted=model.calibration.decide(probabilities),
+        current=None if isinstance(data, SeriesSet) else model.task.codes(data).ravel()[samples.index],
+    )
+
+
+def unseen_samples(model: Model, data: Data) -> tuple[Samples, int]:
+    """The labelled samples that the model was not fitted on, and the count of those that it was."""
+    model.check(data)
+    codes = model.task.codes(data)
+    if isinstance(data, SeriesSet):
+        index = np.flatnonzero(codes >= 0)
+        samples = Samples(index, codes[index, None])
+    else:
+        samples = span_samples(codes, horizon_steps(model.task.horizons_min, data.step_s), 0, len(codes))
+    if not len(samples):
+        raise RoadstateError(
+            f"{data.about.name} has no labels to score against. For answers alone, use predict."
+        )
+    seen = model.training.seen.covers(model.task, data, samples.index)
+    if seen.all():
+        raise RoadstateError(
+            f"The model was fitted on all {len(samples):,} samples of {data.about.name}. Evaluate it on other data."
+        )
+    return samples[~seen], int(seen.sum())
