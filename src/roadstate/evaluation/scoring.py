@@ -44,9 +44,7 @@ class Scored:
 
     def confusion(self, column: int) -> np.ndarray:
         """[K, K] at one horizon."""
-        return confusion(
-            self.samples.labels[:, column], self.predicted[:, column], len(self.model.task.classes)
-        )
+        return confusion(self.samples.labels[:, column], self.predicted[:, column], len(self.model.task.classes))
 
     def onsets(self, column: int) -> dict[str, float]:
         """Among sites that are clear at t: how well the model finds those that are not clear at t + h."""
@@ -61,9 +59,7 @@ class Scored:
         warned = self.model.calibration.warns(probabilities, FALSE_ALARM_RATE)[:, column]
         return {
             "onset_share": float(turns.mean()),
-            "onset_average_precision": float(
-                average_precision_score(turns, onset_risk(probabilities[:, column]))
-            ),
+            "onset_average_precision": float(average_precision_score(turns, onset_risk(probabilities[:, column]))),
             "onset_recall": float(warned[turns].mean()),
             "onset_false_alarms": float(warned[~turns].mean()),
         }
@@ -109,9 +105,7 @@ def unseen_samples(model: Model, data: Data) -> tuple[Samples, int]:
     else:
         samples = span_samples(codes, horizon_steps(model.task.horizons_min, data.step_s), 0, len(codes))
     if not len(samples):
-        raise RoadstateError(
-            f"{data.about.name} has no labels to score against. For answers alone, use predict."
-        )
+        raise RoadstateError(f"{data.about.name} has no labels to score against. For answers alone, use predict.")
     seen = model.training.seen.covers(model.task, data, samples.index)
     if seen.all():
         raise RoadstateError(

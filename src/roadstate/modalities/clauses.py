@@ -33,9 +33,7 @@ PLACES = 24
 
 
 def _places(by_clock: bool) -> list[str]:
-    return [
-        f"at about {place}:00" if by_clock else f"in part {place + 1} of {PLACES}" for place in range(PLACES)
-    ]
+    return [f"at about {place}:00" if by_clock else f"in part {place + 1} of {PLACES}" for place in range(PLACES)]
 
 
 def _statistics(series: np.ndarray) -> np.ndarray:
@@ -65,9 +63,7 @@ class Clauses:
         series = values.mean(axis=1)
         shares = (np.linspace(0, 1, len(words) + 1)[1:-1] for _, words in GRADED)
         return cls(
-            edges=tuple(
-                np.quantile(row, share) for row, share in zip(_statistics(series), shares, strict=True)
-            ),
+            edges=tuple(np.quantile(row, share) for row, share in zip(_statistics(series), shares, strict=True)),
             pattern=series.mean(axis=0),
             steps_per_place=(steps_per_day or series.shape[1]) / PLACES,
             by_clock=steps_per_day is not None,
@@ -81,12 +77,8 @@ class Clauses:
     def choose(self, values: np.ndarray, start: np.ndarray) -> np.ndarray:
         """[B, slots]: each sample's clause within each slot. `start` [B] is its first step's place in the day."""
         series = values.mean(axis=1)
-        grades = [
-            np.searchsorted(edges, row) for edges, row in zip(self.edges, _statistics(series), strict=True)
-        ]
+        grades = [np.searchsorted(edges, row) for edges, row in zip(self.edges, _statistics(series), strict=True)]
         last = np.full(len(series), series.shape[1] - 1)
-        steps = np.stack(
-            [series.argmax(axis=1), series.argmin(axis=1), (series - self.pattern).argmax(axis=1), last]
-        )
+        steps = np.stack([series.argmax(axis=1), series.argmin(axis=1), (series - self.pattern).argmax(axis=1), last])
         places = np.floor((steps + start) / self.steps_per_place + 1e-3).astype(np.int64) % PLACES
         return np.stack([*grades, *places], axis=1)

@@ -26,9 +26,7 @@ class EmbeddingCache:
         """The user's own cache, with any others to read from."""
         return cls((home() / "embeddings", *others))
 
-    def get(
-        self, encoder: str, keys: Sequence[bytes], encode: Callable[[list[int]], np.ndarray]
-    ) -> np.ndarray:
+    def get(self, encoder: str, keys: Sequence[bytes], encode: Callable[[list[int]], np.ndarray]) -> np.ndarray:
         """[len(keys), D] for items with these SHA-256 digests.
 
         `encoder` names all else that the embeddings depend on. `encode` is given the positions of new items.
@@ -48,8 +46,6 @@ class EmbeddingCache:
             packed = b"".join(part)
             name = f"{hashlib.sha256(packed).hexdigest()[:16]}.safetensors"
             with atomic_file(self.folders[0] / shelf / name) as draft:
-                draft.write_bytes(
-                    save({"keys": np.frombuffer(packed, np.uint8).reshape(-1, 32), "vectors": vectors})
-                )
+                draft.write_bytes(save({"keys": np.frombuffer(packed, np.uint8).reshape(-1, 32), "vectors": vectors}))
             found.update(zip(part, vectors, strict=True))
         return np.stack([found[key] for key in keys])

@@ -13,9 +13,5 @@ def image_planes(values: Tensor, start: Tensor, steps_per_day: float) -> Tensor:
     length = values.shape[-1]
     magnitude = torch.view_as_real(torch.fft.rfft(values, norm="ortho")).norm(dim=-1)
     magnitude = torch.nn.functional.pad(magnitude, (0, length - magnitude.shape[-1]))
-    angle = (start[:, None, None] + torch.arange(length, device=values.device)) * (
-        2 * math.pi / steps_per_day
-    )
-    return torch.stack(
-        [values, magnitude, angle.sin().expand_as(values), angle.cos().expand_as(values)], dim=-1
-    )
+    angle = (start[:, None, None] + torch.arange(length, device=values.device)) * (2 * math.pi / steps_per_day)
+    return torch.stack([values, magnitude, angle.sin().expand_as(values), angle.cos().expand_as(values)], dim=-1)

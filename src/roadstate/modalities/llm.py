@@ -21,9 +21,7 @@ def _local(model_name: str, prompt: str) -> str:
     tokenizer, model = pretrained("AutoModelForCausalLM", model_name, "language_model")
     if tokenizer.chat_template:
         chat = [{"role": "user", "content": prompt}]
-        tokens = tokenizer.apply_chat_template(
-            chat, add_generation_prompt=True, return_dict=True, return_tensors="pt"
-        )
+        tokens = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=True, return_tensors="pt")
     else:
         tokens = tokenizer(prompt, return_tensors="pt")
     written = model.generate(**tokens.to(model.device), max_new_tokens=MAX_NEW_TOKENS, do_sample=False)
@@ -37,9 +35,7 @@ def _remote(model_name: str, prompt: str, timeout_s: float) -> str:
 
     url, key = os.environ.get(URL_VARIABLE), os.environ.get(KEY_VARIABLE, "").strip()
     if not url:
-        raise RoadstateError(
-            f"The language model {model_name} has no address. Set {URL_VARIABLE}, ending in /v1."
-        )
+        raise RoadstateError(f"The language model {model_name} has no address. Set {URL_VARIABLE}, ending in /v1.")
 
     def may_pass(error: BaseException) -> bool:
         if isinstance(error, httpx.HTTPStatusError):
@@ -88,9 +84,7 @@ class LanguageModel:
         key = hashlib.sha256(json.dumps([self.name, self.remote, prompt]).encode()).hexdigest()
         kept = home() / "descriptions" / f"{key}.txt"
         if not kept.exists():
-            write_text(
-                kept, _remote(self.name, prompt, self.timeout_s) if self.remote else _local(self.name, prompt)
-            )
+            write_text(kept, _remote(self.name, prompt, self.timeout_s) if self.remote else _local(self.name, prompt))
         return kept.read_text(encoding="utf-8")
 
     def describe(self, prompts: Sequence[str]) -> list[str]:

@@ -78,9 +78,7 @@ class Text(Modality):
             settings.background or data.about.background or background,
         )
         sample = np.random.default_rng(0).permutation(train)[:BIN_SAMPLES]
-        clauses = Clauses.fit(
-            inputs(sample)["values"], series.steps_per_day if series else task.steps_per_day
-        )
+        clauses = Clauses.fit(inputs(sample)["values"], series.steps_per_day if series else task.steps_per_day)
         sentences = [*heading, *(clause for slot in clauses.slots() for clause in slot)]
         encoder = pinned(settings.text_encoder)
         return cls(
@@ -99,10 +97,7 @@ class Text(Modality):
         """Each sample's templated text, as a reader would see it."""
         slots = self.clauses.slots()
         chosen = self.clauses.choose(batch["values"], batch["start"])
-        return [
-            " ".join([*self.heading, *(slot[i] for slot, i in zip(slots, row, strict=True))])
-            for row in chosen
-        ]
+        return [" ".join([*self.heading, *(slot[i] for slot, i in zip(slots, row, strict=True))]) for row in chosen]
 
     def _own_texts(self, data: SeriesSet, batch: Arrays, index: np.ndarray) -> list[str]:
         if self.from_data and data.texts is None:
@@ -119,10 +114,7 @@ class Text(Modality):
             "Describe this series in one sentence."
             for facts, row in zip(self.describe(batch), shown, strict=True)
         ]
-        return [
-            f"{own} {written}".strip()
-            for own, written in zip(texts, self.writer.describe(prompts), strict=True)
-        ]
+        return [f"{own} {written}".strip() for own, written in zip(texts, self.writer.describe(prompts), strict=True)]
 
     def attach(self, data: Data, inputs: Inputs, cache: EmbeddingCache) -> Inputs:
         firsts = np.cumsum([0, *[1] * len(self.heading), *map(len, self.clauses.slots())])[:-1]

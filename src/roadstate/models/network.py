@@ -96,9 +96,7 @@ class Network(nn.Module):
     def optimizer(self) -> torch.optim.Optimizer:
         """AdamW over all that is trainable."""
         trainable = [parameter for parameter in self.parameters() if parameter.requires_grad]
-        return torch.optim.AdamW(
-            trainable, self.settings.lr, weight_decay=self.settings.weight_decay, fused=True
-        )
+        return torch.optim.AdamW(trainable, self.settings.lr, weight_decay=self.settings.weight_decay, fused=True)
 
     def before_training(self, draw: Draw) -> None:
         """Start from the data or from pretrained weights. It is not called when a model is loaded."""

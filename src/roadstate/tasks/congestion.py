@@ -26,9 +26,7 @@ def _cuts(data: SpeedTable) -> tuple[int, int]:
 def _horizons(data: SpeedTable, settings: TaskSettings) -> tuple[int, ...]:
     horizons = tuple(sorted(set(settings.horizons_min or whole_steps(HORIZONS_MIN, data.step_s))))
     if horizons[0] <= 0:
-        raise RoadstateError(
-            "A congestion horizon must be above 0 min. For the state now, use `roadstate label`."
-        )
+        raise RoadstateError("A congestion horizon must be above 0 min. For the state now, use `roadstate label`.")
     return horizons
 
 
@@ -47,15 +45,11 @@ class CongestionTask(Task):
     @classmethod
     def label(cls, data: SpeedTable) -> Labels:
         free = los.free_flow(data, _cuts(data)[0])
-        return Labels(
-            classes=los.CLASSES, codes=los.level_of_service(data.speed_mph, free.mph), notes=free.notes
-        )
+        return Labels(classes=los.CLASSES, codes=los.level_of_service(data.speed_mph, free.mph), notes=free.notes)
 
     @classmethod
     def split(cls, data: SpeedTable, labels: Labels, settings: TaskSettings) -> Split:
-        return split_spans(
-            labels, horizon_steps(_horizons(data, settings), data.step_s), _cuts(data), WINDOW - 1
-        )
+        return split_spans(labels, horizon_steps(_horizons(data, settings), data.step_s), _cuts(data), WINDOW - 1)
 
     @classmethod
     def fit(cls, data: SpeedTable, labels: Labels, split: Split, settings: TaskSettings) -> Self:

@@ -35,8 +35,6 @@ def interval_features(values: np.ndarray) -> np.ndarray:
     allowance = BUDGET // (channels * len(views))
     depth, most = int(np.clip(np.log2(allowance + 1) - 3, 1, 6)), int(np.clip(allowance, 1, 7))
     parts = [
-        _quantiles(view[..., start:stop], most)
-        for view in views
-        for start, stop in _intervals(view.shape[-1], depth)
+        _quantiles(view[..., start:stop], most) for view in views for start, stop in _intervals(view.shape[-1], depth)
     ]
     return np.concatenate(parts, axis=-1).reshape(count, -1).astype(np.float32)

@@ -41,11 +41,7 @@ def free_flow(data: SpeedTable, training_steps: int) -> FreeFlow:
     """Take each site's free-flow speed from the data if it is there, else from its first steps."""
     given = np.array([site.free_flow_mph or np.nan for site in data.sites])
     lacking = np.isnan(given)
-    notes = (
-        []
-        if lacking.all()
-        else [f"Free-flow speeds were given for {(~lacking).sum()} of {len(given)} sites."]
-    )
+    notes = [] if lacking.all() else [f"Free-flow speeds were given for {(~lacking).sum()} of {len(given)} sites."]
     own = np.array([_percentile(column) for column in data.speed_mph[: max(training_steps, 1)].T])
     # A site with no reading that early has only its later ones to go by.
     late = np.isnan(own)

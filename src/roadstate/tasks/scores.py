@@ -26,6 +26,4 @@ def measures(counts: np.ndarray) -> dict[str, np.ndarray]:
     """MEASURES for confusion matrices [..., K, K]. Macro means are over the classes that occur or are predicted."""
     occurring = np.maximum((counts.sum(axis=-2) + counts.sum(axis=-1) > 0).sum(axis=-1), 1)
     accuracy = np.trace(counts, axis1=-2, axis2=-1) / np.maximum(counts.sum(axis=(-2, -1)), 1)
-    return dict(
-        zip(MEASURES, (accuracy, *(part.sum(axis=-1) / occurring for part in per_class(counts))), strict=True)
-    )
+    return dict(zip(MEASURES, (accuracy, *(part.sum(axis=-1) / occurring for part in per_class(counts))), strict=True))

@@ -92,18 +92,14 @@ class SeriesTask(Task):
         classes = tuple(sorted(set(known) - {""}, key=_natural))
         if len(classes) < 2:
             found = f"only the class {classes[0]!r}" if classes else "no labels"
-            raise RoadstateError(
-                f"{data.about.name} has {found} to learn from. Give cases of two classes or more."
-            )
+            raise RoadstateError(f"{data.about.name} has {found} to learn from. Give cases of two classes or more.")
         return Labels(classes=classes, codes=_encode(data, classes))
 
     @classmethod
     def split(cls, data: SeriesSet, labels: Labels, settings: TaskSettings) -> Split:
         index = np.flatnonzero(labels.codes >= 0)
         cases = Samples(index, labels.codes[index, None])
-        tested = (
-            stratified_folds(cases.labels[:, 0], HELD_OUT) == 0 if data.test is None else data.test[index]
-        )
+        tested = stratified_folds(cases.labels[:, 0], HELD_OUT) == 0 if data.test is None else data.test[index]
         rest = cases[~tested]
         held = stratified_folds(rest.labels[:, 0], HELD_OUT) == 0
         if not (tested.any() and held.any()):
@@ -112,9 +108,7 @@ class SeriesTask(Task):
                 f"{len(labels.classes)} classes. Give at least {HELD_OUT} a class, and check the label column."
             )
         train = rest[~held]
-        return Split(
-            train=train, validation=rest[held], test=cases[tested], counts=train.counts(len(labels.classes))
-        )
+        return Split(train=train, validation=rest[held], test=cases[tested], counts=train.counts(len(labels.classes)))
 
     @classmethod
     def fit(cls, data: SeriesSet, labels: Labels, split: Split, settings: TaskSettings) -> Self:

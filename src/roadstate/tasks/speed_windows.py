@@ -71,28 +71,20 @@ class SpeedWindows:
         if settings.context:
             departure = self.departure[self.lead :, : self.sites]
             self.ahead = np.array(ahead)
-            self.usual_rows = usual.rows(
-                data.times[:, None] + np.array([0, *ahead]) * np.timedelta64(data.step_s, "s")
-            )
+            self.usual_rows = usual.rows(data.times[:, None] + np.array([0, *ahead]) * np.timedelta64(data.step_s, "s"))
             self.older = [_moving_mean(departure, length).ravel() for length in OLDER_STEPS]
             self.older.append(_moving_mean((~seen).astype(np.float32), OLDER_STEPS[0]).ravel())
             network = (departure * seen).sum(axis=1, dtype=np.float64) / np.maximum(seen.sum(axis=1), 1)
             angles = 2 * np.pi * self.fraction[:, None] * np.array([1, 2, 3, 4])
             shared = [2 * self.fraction - 1, 3 * network, np.sin(angles), np.cos(angles)]
-            self.shared = np.column_stack(
-                [*shared, soft_label_encode(weekday, 7, settings.soft_label)]
-            ).astype("f4")
+            self.shared = np.column_stack([*shared, soft_label_encode(weekday, 7, settings.soft_label)]).astype("f4")
             self.character = self.usual[-usual.tables.shape[1] :].mean(axis=0)
 
     def __call__(self, index: np.ndarray) -> Arrays:
         step, site = np.divmod(index, self.sites)
         row = (step + self.lead) * self.columns
         window = (row + site)[:, None] - np.arange(self.settings.window - 1, -1, -1) * self.columns
-        context = (
-            self._context(index, step, site, row)
-            if self.settings.context
-            else np.empty((len(index), 0), "f4")
-        )
+        context = self._context(index, step, site, row) if self.settings.context else np.empty((len(index), 0), "f4")
         return {
             "values": self.speed.take(window)[:, None],
             "context": context,

@@ -14,9 +14,7 @@ NEIGHBOURS = 10
 
 def _smooth(sums: np.ndarray, reach: int) -> np.ndarray:
     """A triangular moving sum around the clock, which is axis 1."""
-    return sum(
-        (1 - abs(shift) / (reach + 1)) * np.roll(sums, shift, axis=1) for shift in range(-reach, reach + 1)
-    )
+    return sum((1 - abs(shift) / (reach + 1)) * np.roll(sums, shift, axis=1) for shift in range(-reach, reach + 1))
 
 
 def _day_and_slot(times: np.ndarray, slots: int) -> tuple[np.ndarray, np.ndarray]:
@@ -93,9 +91,7 @@ def find_neighbours(ratio: np.ndarray, usual: np.ndarray, ahead: int) -> np.ndar
         own = lagged[np.arange(len(block)), block, None]
         foretells = (lagged - own * together) / np.sqrt(np.maximum(1 - together**2, 1e-3))
         for site, first, second in zip(block, foretells, level[:, block].T @ level, strict=True):
-            leading = [other for other in np.argsort(-first, kind="stable")[: half + 1] if other != site][
-                :half
-            ]
+            leading = [other for other in np.argsort(-first, kind="stable")[: half + 1] if other != site][:half]
             alike = [other for other in np.argsort(-second, kind="stable")[: NEIGHBOURS + 1] if other != site]
             ranked = list(dict.fromkeys(leading + alike))[:NEIGHBOURS]
             chosen[site, : len(ranked)] = ranked

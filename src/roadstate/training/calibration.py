@@ -46,13 +46,8 @@ def _fit_weights(probabilities: np.ndarray, labels: np.ndarray, free: np.ndarray
         rivals = probabilities * weights
         rivals[:, code] = -1
         rival, best = rivals.argmax(axis=1), rivals.max(axis=1)
-        counts = [
-            confusion(labels, np.where(probabilities[:, code] * f > best, code, rival), classes)
-            for f in factors
-        ]
-        curve = np.convolve(
-            np.pad(measures(np.stack(counts))["macro_f1"], 2, "edge"), [1, 2, 3, 2, 1], "valid"
-        )
+        counts = [confusion(labels, np.where(probabilities[:, code] * f > best, code, rival), classes) for f in factors]
+        curve = np.convolve(np.pad(measures(np.stack(counts))["macro_f1"], 2, "edge"), [1, 2, 3, 2, 1], "valid")
         weights[code] = factors[np.argmax(curve - 1e-6 * np.abs(np.log(factors)))]
     return weights
 

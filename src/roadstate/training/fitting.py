@@ -31,16 +31,12 @@ def modality_type(name: str) -> type[Modality]:
     return resolve_name(f"roadstate.modalities.{name}")
 
 
-def augment(
-    prepared: Prepared, settings: ModelSettings, cache: EmbeddingCache
-) -> tuple[dict[str, Modality], Inputs]:
+def augment(prepared: Prepared, settings: ModelSettings, cache: EmbeddingCache) -> tuple[dict[str, Modality], Inputs]:
     """Fit the modalities that the settings ask for, and return them with the whole inputs."""
     data, task = prepared.data, prepared.task
     inputs, fitted = task.inputs(data, settings), {}
     for name in settings.modalities() if isinstance(settings, ModalitySettings) else ():
-        if modality := modality_type(name).fit(
-            task, data, inputs, prepared.split.train.index, settings, cache
-        ):
+        if modality := modality_type(name).fit(task, data, inputs, prepared.split.train.index, settings, cache):
             fitted[name], inputs = modality, modality.attach(data, inputs, cache)
     return fitted, inputs
 
@@ -79,10 +75,7 @@ def _fit_once(
     task, split = prepared.task, prepared.split
     modalities, inputs = augment(prepared, settings, cache)
     samples = undersample(split.train, settings.per_class, seed)
-    shift = (
-        prior_shift(split.counts, samples.counts(len(task.classes))).astype(np.float32)
-        * settings.correct_prior
-    )
+    shift = prior_shift(split.counts, samples.counts(len(task.classes))).astype(np.float32) * settings.correct_prior
     samples = at_most(samples, settings.max_samples, seed)
     shape = Shape(
         inputs={key: array.shape[1:] for key, array in inputs(samples.index[:1]).items()},
@@ -112,9 +105,7 @@ def _fit_once(
 
 
 def _resplit(prepared: Prepared, train: Samples, validation: Samples, counts: np.ndarray) -> Prepared:
-    return replace(
-        prepared, split=Split(train=train, validation=validation, test=prepared.split.test, counts=counts)
-    )
+    return replace(prepared, split=Split(train=train, validation=validation, test=prepared.split.test, counts=counts))
 
 
 def refit_model(model: Model, prepared: Prepared, checkpoint: Path | None = None) -> Model:
@@ -123,12 +114,8 @@ def refit_model(model: Model, prepared: Prepared, checkpoint: Path | None = None
     if settings.keep == "best" and first.curve:
         best = int(np.argmin([point["validation_loss"] for point in first.curve]))
         settings = settings.model_copy(update={"epochs": best + 1})
-    again = _fit_once(
-        prepared, model.name, settings, first.seed, model.cache or EmbeddingCache.default(), checkpoint
-    )
-    kept = replace(
-        again.training, calibration=first.calibration, curve=first.curve, validation=first.validation
-    )
+    again = _fit_once(prepared, model.name, settings, first.seed, model.cache or EmbeddingCache.default(), checkpoint)
+    kept = replace(again.training, calibration=first.calibration, curve=first.curve, validation=first.validation)
     return replace(again, training=kept)
 
 
@@ -179,11 +166,7 @@ def cross_validate(
             start, stop = np.linspace(step.min(), step.max() + 1, folds + 1)[[fold, fold + 1]]
             gap = max(task.horizons_min) * 60 // data.step_s + settings.window
             held, near = (step >= start) & (step < stop), (step >= start - gap) & (step < stop + gap)
-        counts = (
-            split.counts
-            + split.validation.counts(len(task.classes))
-            - samples[near].counts(len(task.classes))
-        )
+        counts = split.counts + split.validation.counts(len(task.classes)) - samples[near].counts(len(task.classes))
         part = _resplit(prepared, samples[~near], samples[held], counts)
         scores.append(fit_model(part, name, settings, seed, refit=False, cache=cache).training.validation)
     return scores

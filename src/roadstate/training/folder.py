@@ -49,14 +49,10 @@ def check_target(folder: Path) -> None:
         return
     manifest = _manifest(folder)
     if manifest is None:
-        raise RoadstateError(
-            f"{folder} exists and is not a model folder, so it is left alone. Choose another --out."
-        )
+        raise RoadstateError(f"{folder} exists and is not a model folder, so it is left alone. Choose another --out.")
     own = {MANIFEST, REPORT, FIGURES, *manifest.get("files", ())}
     if others := sorted(path.name for path in folder.iterdir() if path.name not in own):
-        raise RoadstateError(
-            f"{folder} holds {others[0]}, which is not the model's. Move it, or choose another --out."
-        )
+        raise RoadstateError(f"{folder} holds {others[0]}, which is not the model's. Move it, or choose another --out.")
 
 
 @contextmanager
@@ -65,13 +61,10 @@ def model_folder(model: Model, folder: Path) -> Iterator[Path]:
     check_target(folder)
     with atomic_folder(folder) as draft:
         records = {"task": model.task, "training": model.training, "shape": model.network.shape}
-        for stem, record in (
-            records | {_stem(name): part for name, part in model.modalities.items()}
-        ).items():
+        for stem, record in (records | {_stem(name): part for name, part in model.modalities.items()}).items():
             save_record(record, draft / stem)
         weights = {
-            name: value.detach().cpu().contiguous().clone()
-            for name, value in model.network.state_dict().items()
+            name: value.detach().cpu().contiguous().clone() for name, value in model.network.state_dict().items()
         }
         (draft / WEIGHTS).write_bytes(save(weights))
         manifest = {
@@ -136,6 +129,4 @@ def load_model(folder: Path) -> Model:
         SafetensorError,
     ) as error:
         cause = " ".join(str(error).split())[:160]
-        raise RoadstateError(
-            f"The model in {folder} is damaged ({cause}). Copy it again, or fit anew."
-        ) from error
+        raise RoadstateError(f"The model in {folder} is damaged ({cause}). Copy it again, or fit anew.") from error

@@ -48,11 +48,7 @@ def _rate(settings: ModelSettings, step: int, steps: int) -> float:
     rising = max(settings.warmup * steps, 1)
     if step < rising:
         return min((step + 1) / rising, 1)
-    return (
-        1
-        if settings.schedule == "constant"
-        else (1 + math.cos(math.pi * (step - rising) / (steps - rising))) / 2
-    )
+    return 1 if settings.schedule == "constant" else (1 + math.cos(math.pi * (step - rising) / (steps - rising))) / 2
 
 
 def _epoch_batches(count: int, settings: ModelSettings, random: np.random.Generator) -> list[np.ndarray]:
@@ -60,18 +56,14 @@ def _epoch_batches(count: int, settings: ModelSettings, random: np.random.Genera
     size = min(count, settings.epoch_samples or count)
     batches: list[np.ndarray] = []
     while not batches or len(batches) * settings.epochs < settings.min_steps:
-        batches += np.array_split(
-            random.choice(count, size, replace=False), math.ceil(size / settings.batch_size)
-        )
+        batches += np.array_split(random.choice(count, size, replace=False), math.ceil(size / settings.batch_size))
     return batches
 
 
 def _validate(network: Network, inputs: Inputs, samples: Samples, shift: np.ndarray) -> dict[str, float]:
     logits = run_network(network, inputs, samples.index) + shift
     predicted = logits.argmax(axis=-1)
-    counts = [
-        confusion(*pair, network.shape.classes) for pair in zip(samples.labels.T, predicted.T, strict=True)
-    ]
+    counts = [confusion(*pair, network.shape.classes) for pair in zip(samples.labels.T, predicted.T, strict=True)]
     scores = measures(np.stack(counts))
     loss = cross_entropy(torch.from_numpy(logits), torch.from_numpy(samples.labels).long())
     return {"validation_loss": loss.item()} | {
@@ -109,9 +101,7 @@ def _descend(
             optimizer.step()
             total += loss.detach()
         if not total.isfinite():
-            raise RoadstateError(
-                f"Training diverged in epoch {epoch + 1}. Try --set lr={settings.lr / 10:g}."
-            )
+            raise RoadstateError(f"Training diverged in epoch {epoch + 1}. Try --set lr={settings.lr / 10:g}.")
         point = {"train_loss": total.item() / len(batches)} | (validate() if validate else {})
         state.curve.append(point)
         if settings.keep == "best" and point.get("validation_loss", math.inf) < state.best_loss:

@@ -40,7 +40,5 @@ def prepare(data: Data, settings: TaskSettings | None = None, *, everything: boo
     split = kind.split(data, labels, settings)
     if everything:
         whole = split.train + split.validation + split.test
-        split = Split(
-            train=whole, validation=whole[:0], test=whole[:0], counts=whole.counts(len(labels.classes))
-        )
+        split = Split(train=whole, validation=whole[:0], test=whole[:0], counts=whole.counts(len(labels.classes)))
     return encode(data, labels, split, settings)

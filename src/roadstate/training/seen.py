@@ -15,13 +15,8 @@ from roadstate.tasks.timeline import site_numbers
 
 def _fingerprints(values: np.ndarray) -> np.ndarray:
     """[N] uint64, the same for a case whatever it is padded to."""
-    cases = (
-        np.nan_to_num(case[:, :length], nan=np.inf)
-        for case, length in zip(values, lengths(values), strict=True)
-    )
-    return np.frombuffer(
-        b"".join(hashlib.blake2b(case.tobytes(), digest_size=8).digest() for case in cases), "<u8"
-    )
+    cases = (np.nan_to_num(case[:, :length], nan=np.inf) for case, length in zip(values, lengths(values), strict=True))
+    return np.frombuffer(b"".join(hashlib.blake2b(case.tobytes(), digest_size=8).digest() for case in cases), "<u8")
 
 
 @dataclass(frozen=True)

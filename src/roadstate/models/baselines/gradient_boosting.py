@@ -65,9 +65,7 @@ class Trees(nn.Module):
         self.start[boosted] = torch.as_tensor(fitted._baseline_prediction[0])
         trees = [tree.nodes for trees in fitted._predictors for tree in trees]
         nodes = np.concatenate(trees)
-        self.nodes = torch.as_tensor(
-            np.column_stack([nodes[name].astype(np.float64) for name in NODE_FIELDS])
-        )
+        self.nodes = torch.as_tensor(np.column_stack([nodes[name].astype(np.float64) for name in NODE_FIELDS]))
         self.roots = torch.as_tensor(np.cumsum([0, *map(len, trees)])[:-1])
         self.outputs = boosted.repeat(fitted.n_iter_)
         self._predictors = []
@@ -113,16 +111,11 @@ class GradientBoosting(Network):
     def __init__(self, shape: Shape, settings: BoostingSettings) -> None:
         super().__init__(shape, settings)
         self.names = [
-            tuple(
-                name
-                for name in (DETECTION_INPUTS if minutes == 0 else FORECAST_INPUTS)
-                if name in shape.inputs
-            )
+            tuple(name for name in (DETECTION_INPUTS if minutes == 0 else FORECAST_INPUTS) if name in shape.inputs)
             for minutes in shape.horizons_min or (None,)
         ]
         self.trees = nn.ModuleList(
-            Trees(shape.classes, sum(int(np.prod(shape.inputs[name])) for name in names))
-            for names in self.names
+            Trees(shape.classes, sum(int(np.prod(shape.inputs[name])) for name in names)) for names in self.names
         )
 
     @staticmethod
@@ -161,6 +154,4 @@ class GradientBoosting(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         features = {names: self._features(batch, names).astype(np.float64) for names in set(self.names)}
-        return torch.stack(
-            [trees(features[names]) for names, trees in zip(self.names, self.trees, strict=True)], dim=1
-        )
+        return torch.stack([trees(features[names]) for names, trees in zip(self.names, self.trees, strict=True)], dim=1)

@@ -21,9 +21,7 @@ class ComplexLinear(nn.Module):
 
     def matrix(self) -> Tensor:
         """[2m, 2m]: the complex product, for a row that holds the real part and then the imaginary."""
-        return torch.cat(
-            [torch.cat([self.real, self.imaginary], 1), torch.cat([-self.imaginary, self.real], 1)]
-        )
+        return torch.cat([torch.cat([self.real, self.imaginary], 1), torch.cat([-self.imaginary, self.real], 1)])
 
     def forward(self, spectrum: Tensor, embedding: Tensor | None = None) -> Tensor:
         """[..., 2m] -> [..., 2m]; or [..., 2] -> [..., 2m], given the `embedding` [2, 2m] that comes first."""
@@ -44,9 +42,7 @@ class FrequencyMLP(nn.Module):
         self.layers = nn.ModuleList(ComplexLinear(size) for _ in range(layers))
         kept = min(size, READOUT)
         self.narrow = nn.Linear(size, kept, bias=False) if kept < size else nn.Identity()
-        self.readout = nn.Parameter(
-            torch.randn(channels, steps, kept, width) / (3 * channels * steps * kept) ** 0.5
-        )
+        self.readout = nn.Parameter(torch.randn(channels, steps, kept, width) / (3 * channels * steps * kept) ** 0.5)
 
     def forward(self, values: Tensor) -> Tensor:
         """[B, C, L] -> [B, width]"""
@@ -59,7 +55,5 @@ class FrequencyMLP(nn.Module):
         spectrum = self.narrow(spectrum.unflatten(-1, (2, -1)))
         synthesis = self.fourier.synthesis.view(-1, 2, bins)
         if len(values) > self.readout.shape[-1]:
-            return spectrum.flatten(1) @ torch.einsum("lpf,clmw->cfpmw", synthesis, self.readout).flatten(
-                0, 3
-            )
+            return spectrum.flatten(1) @ torch.einsum("lpf,clmw->cfpmw", synthesis, self.readout).flatten(0, 3)
         return torch.einsum("lpf,bcfpm->bclm", synthesis, spectrum).flatten(1) @ self.readout.flatten(0, 2)

@@ -40,9 +40,7 @@ class ImageGenerator(nn.Module):
         count, channels = planes.shape[:2]
         if channels == 1:
             # The samples as the rows of one picture: no kernel spans rows, and it is much quicker.
-            image = (
-                self.convolutions(planes.permute(1, 3, 0, 2)).permute(2, 1, 0, 3).contiguous() @ self.across
-            )
+            image = self.convolutions(planes.permute(1, 3, 0, 2)).permute(2, 1, 0, 3).contiguous() @ self.across
         else:
             image = self.down @ (self.convolutions(planes.permute(0, 3, 1, 2)) @ self.across)
         flat = image.view(count, -1)
@@ -82,9 +80,7 @@ class TimmEncoder(nn.Module):
         super().__init__()
         self.name = name.removeprefix("timm/")
         if not timm.is_model(self.name):
-            raise RoadstateError(
-                f"Unknown image encoder {name!r}. Use patch, or a name from timm.list_models()."
-            )
+            raise RoadstateError(f"Unknown image encoder {name!r}. Use patch, or a name from timm.list_models().")
         card = timm.models.get_pretrained_cfg(self.name)
         self.options = {"num_classes": 0} | ({"img_size": SIZE} if card.fixed_input_size else {})
         self.backbone = timm.create_model(self.name, **self.options).eval()

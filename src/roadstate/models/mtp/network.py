@@ -47,9 +47,7 @@ class MTP(Network):
         self.encoders, self.spectra, self.readouts = nn.ModuleDict(encoders), nn.ModuleDict(), nn.ModuleDict()
         for name, encoder in encoders.items():
             bands = settings.fir_bands * settings.fir
-            self.spectra[name] = SpectrumBlock(
-                encoder.tokens, size, bands, settings.fir_taps, gates=len(encoders) == 2
-            )
+            self.spectra[name] = SpectrumBlock(encoder.tokens, size, bands, settings.fir_taps, gates=len(encoders) == 2)
             self.readouts[name] = nn.Linear(encoder.tokens * size, width)
 
         branches = settings.numeric + len(encoders)
@@ -88,9 +86,7 @@ class MTP(Network):
         spectra = {name: block.compress(tokens[name]) for name, block in blocks.items()}
         for name, block in blocks.items():
             gate = next((blocks[other].gate(spectra[other]) for other in blocks if other != name), None)
-            features[name] = self.readouts[name](
-                block(tokens[name], spectra[name], gate).transpose(0, 1).flatten(1)
-            )
+            features[name] = self.readouts[name](block(tokens[name], spectra[name], gate).transpose(0, 1).flatten(1))
         return features
 
     def fuse(self, features: dict[str, Tensor]) -> tuple[Tensor, Tensor | None]:
@@ -105,8 +101,7 @@ class MTP(Network):
         settings = self.settings
         if settings.noise:
             batch = batch | {
-                key: batch[key] + settings.noise * torch.randn_like(batch[key])
-                for key in ("values", "context")
+                key: batch[key] + settings.noise * torch.randn_like(batch[key]) for key in ("values", "context")
             }
         features = self.branch_features(batch)
         fused, own_logits = self.fuse(features)

@@ -32,9 +32,7 @@ class SpectrumBlock(nn.Module):
     def __init__(self, tokens: int, width: int, bands: int, taps: int, gates: bool) -> None:
         super().__init__()
         self.fourier = Fourier(tokens)
-        self.register_buffer(
-            "responses", band_responses(fir_bank(max(bands, 1), taps), tokens), persistent=False
-        )
+        self.register_buffer("responses", band_responses(fir_bank(max(bands, 1), taps), tokens), persistent=False)
         self.gains = nn.Parameter(torch.ones(bands, width)) if bands else None
         self.delta = nn.Parameter(torch.ones(self.fourier.bins, 1, width)) if gates else None
         self.norm = nn.LayerNorm(width)

@@ -22,6 +22,4 @@ class TextTokens(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         tokens = F.embedding(batch["clauses"].T, self.projection(self.clauses))
-        return (
-            torch.cat([tokens, self.projection(batch["own_text"])[None]]) if "own_text" in batch else tokens
-        )
+        return torch.cat([tokens, self.projection(batch["own_text"])[None]]) if "own_text" in batch else tokens
