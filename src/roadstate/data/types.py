@@ -1,7 +1,7 @@
 """What every reader returns, whatever the file's format. N cases, C channels, L or T steps, S sites."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from roadstate.records import Array
 
@@ -22,6 +22,8 @@ class About:
     topic: str = ""
     background: str = ""
     """What the data set as a whole is about, for the text branch. Never about one sample."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """What reading settled (step, units, columns), as JSON values: the `fallbacks` for reading later files."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +41,8 @@ class SeriesSet:
     texts: tuple[str, ...] | None = None
     """The user's own description of each case."""
     steps_per_day: int | None = None
+    ids: tuple[str, ...] | None = None
+    """The user's own name for each case, where the table has a column `case` or `id`."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,1 @@
+"""From files as people save them to the records of `data.types`. `data.reading` is the way in."""

@@ -1,0 +1,118 @@
+"""From cells to numbers and to coded text, whether a file stored them as text or typed."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+BLANKS = ("", "na", "n/a", "n.a.", "nan", "null", "nat", "<na>", "#n/a", "-", "--", "–", "—", "?", ".")
+"""The spellings of a missing value, in lower case."""
+
+_UNIT = r"(?i)\s*(mph|km/?h|kph|m/s|[°º]\s?[cf]?|%|mm|cm|m)$"
+_NUMBER = re.compile(r"[-+−(]?(\d[\d.,'’\s]*|[.,]\d+)([eE][-+]?\d+)?\)?")
+_GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+$" for mark in ".,"}
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell looks like a number in some locale."""
+    return _NUMBER.fullmatch(re.sub(_UNIT, "", cell)) is not None
+
+
+def is_blank(cell: str) -> bool:
+    """Whether a cell is empty, or says that it is."""
+    return cell.lower() in BLANKS
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that most cells prove: 1,5 and 1.234,5 prove the comma, and 1,234 nothing."""
+    votes = {"point": 0, "comma": 0}
+    for cell in cells:
+        found = re.fullmatch(r"[-+−]?(?:\d+|\d{1,3}(?:[.,'\s]\d{3})+(?=[.,]))([.,])\d+", cell)
+        if found and not re.match(_GROUPED[found[1]], cell) and cell.count(found[1]) == 1:
+            votes["point" if found[1] == "." else "comma"] += 1
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def _respelled(cells: pl.Series, decimal: str) -> pl.Series:
+    """Numbers as people write them: 1 234,5 and 1,234.5 and −3 and (3) and 65 mph."""
+    text = pl.first().str.replace(_UNIT, "").str.replace_all(r"[\s'’]", "").str.replace("^[−–]", "-")
+    frame = cells.to_frame().select(text.str.replace(r"^\((.*)\)$", "-$1").str.replace("^(.*\\d)-$", "-$1"))
+    text = pl.first()
+    comma_groups = text.str.contains(r",\d{3}\.|,.*,") | (text.str.contains(_GROUPED[","]) & (decimal != "comma"))
+    point_groups = text.str.contains(r"\.\d{3},") | (text.str.contains(_GROUPED["."]) & (decimal == "comma"))
+    plain = (
+        pl.when(comma_groups)
+        .then(text.str.replace_all(r",(\d{3})", "$1"))
+        .when(point_groups)
+        .then(text.str.replace_all(".", "", literal=True).str.replace(",", "."))
+        .otherwise(text.str.replace(",", "."))
+    )
+    return frame.select(plain.cast(pl.Float64, strict=False)).to_series()
+
+
+def numbers(cells: pl.Series, decimal: str) -> tuple[np.ndarray, pl.Series | None]:
+    """[n] float64 with NaN for all that is no finite number, and the cells that hold words, if any do."""
+    if not cells.dtype.is_numeric():
+        cells = cells.cast(pl.String)
+    parsed = cells.cast(pl.Float64, strict=False)
+    values, words = parsed.to_numpy(writable=True), None
+    if cells.dtype == pl.String and (decimal == "comma" or parsed.null_count() > cells.null_count()):
+        odd = parsed.is_null() & cells.is_not_null()
+        rows = (odd | cells.str.contains(".", literal=True) if decimal == "comma" else odd).arg_true()
+        spelled = cells.gather(rows).str.strip_chars()
+        again = _respelled(spelled, decimal)
+        values[rows.to_numpy()] = again.to_numpy()
+        wordy = again.is_null() & ~spelled.str.to_lowercase().is_in(BLANKS)
+        if wordy.any():
+            words = cells.clear(len(cells)).scatter(rows.filter(wordy), spelled.filter(wordy))
+    values[np.isinf(values)] = np.nan
+    return values, words
+
+
+def number_block(frame: pl.DataFrame, decimal: str) -> tuple[np.ndarray, np.ndarray]:
+    """[rows, columns] float64 for a whole frame at once, and [columns], how many words each holds."""
+    kind = pl.Float64 if all(dtype.is_numeric() for dtype in frame.dtypes) else pl.String
+    values, words = numbers(pl.concat([column.cast(kind) for column in frame], rechunk=False), decimal)
+    shape = (frame.width, frame.height)
+    counts = np.zeros(frame.width, int) if words is None else words.is_not_null().to_numpy().reshape(shape).sum(1)
+    return values.reshape(shape).T, counts
+
+
+def text(cells: pl.Series) -> pl.Series:
+    """Cells as trimmed text, null where empty. A typed 400001.0 is the id 400001."""
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return cells.cast(pl.String).str.strip_chars().replace("", None)
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of few distinct texts, so that each is parsed once. `codes` is [n] int32, -1 where empty."""
+
+    names: pl.Series
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, cells: pl.Series) -> "Coded":
+        """Code a column, in order of first appearance."""
+        cells = text(cells)
+        names = cells.drop_nulls().unique(maintain_order=True)
+        return cls(names, cells.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy())
+
+    @classmethod
+    def join(cls, parts: list["Coded"]) -> "Coded":
+        """One column from its pieces."""
+        merged = cls.of(pl.concat([part.names for part in parts]))
+        ends = np.cumsum([len(part.names) for part in parts])
+        renumbered = np.split(merged.codes, ends[:-1])
+        return cls(merged.names, np.concatenate([p.spread(new, -1) for p, new in zip(parts, renumbered, strict=True)]))
+
+    def spread(self, per_name: np.ndarray, empty: object) -> np.ndarray:
+        """[n] from a value for each name, with `empty` for the empty cells."""
+        return np.append(per_name, np.array([empty], per_name.dtype))[self.codes]
+
+    def counts(self) -> np.ndarray:
+        """How many cells hold each name."""
+        return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]

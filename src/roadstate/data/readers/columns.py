@@ -1,0 +1,146 @@
+"""Which column plays which role in a table, and so which task the table is for."""
+
+import re
+from dataclasses import dataclass
+
+from roadstate.data.ranges import range_of
+from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.formats import Format, recognise
+from roadstate.data.readers.headers import ROLES, field_name, key, speed_unit, stem
+from roadstate.data.readers.table import Table
+from roadstate.data.surface_classes import MISSING, class_map, state_key
+from roadstate.errors import RoadstateError
+
+FLAGGED = ("time", "site", "speed", "label", "frame")
+_CLOCK = re.compile(r"(1899-12-3\d |1900-01-0\d )?\d\d?[:.h]\d\d([:.]\d\d(\.\d+)?)? ?([ap]\.?m\.?)?", re.IGNORECASE)
+_ROW_NUMBERS = re.compile(r"|index|unnamed_\d+|row|no")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table with its format and the position of each role's column."""
+
+    table: Table
+    format: Format
+    roles: dict[str, int]
+    ignored: frozenset[int]
+
+    def others(self, *roles: str) -> list[int]:
+        """The named columns that are neither ignored, nor row numbers, nor in one of `roles`."""
+        taken = self.ignored | {self.roles.get(role) for role in roles}
+        header = self.table.header
+        return [n for n, name in enumerate(header) if n not in taken and not _ROW_NUMBERS.fullmatch(key(name))]
+
+    def lacks(self, what: str, flag: str) -> RoadstateError:
+        """The error for a column that cannot be found."""
+        table = self.table
+        if not any(table.header):
+            return RoadstateError(f"{table.name} has no header. Add a first row that names its columns.")
+        return RoadstateError(f"{table.name} has no {what} column among {some(table.header)}. Name it with {flag}.")
+
+
+def position(header: list[str], name: str) -> int | None:
+    """Where the column that a user named is, in any letter case."""
+    keys = [key(cell) for cell in header]
+    return header.index(name) if name in header else keys.index(key(name)) if key(name) in keys else None
+
+
+def _named_roles(table: Table, ignored: frozenset[int]) -> dict[str, int]:
+    stems: dict[str, int] = {}
+    for column, name in enumerate(table.header):
+        if column not in ignored:
+            stems.setdefault(stem(name), column)
+    roles = {role: next((stems[name] for name in names if name in stems), -1) for role, names in ROLES.items()}
+    return {role: column for role, column in roles.items() if column >= 0}
+
+
+def _settle_time(table: Table, roles: dict[str, int], flagged: bool) -> None:
+    """Find the time by content where no name gives it, and pair a column of dates with one of clock times."""
+
+    def holds_clocks(column: int) -> bool:
+        sample = table.sample(column)[:20]
+        named = column == roles.get("time")
+        return 2 * sum(bool(_CLOCK.fullmatch(cell)) and (named or ":" in cell) for cell in sample) > len(sample)
+
+    dates = table.dates if table.dates is not None else roles.get("date")
+    if dates is not None and "time" in roles and roles["time"] != dates and holds_clocks(roles["time"]):
+        roles["clock"], roles["time"] = roles["time"], dates
+    elif dates is not None and not flagged:
+        roles.setdefault("time", dates)
+    after = roles.get("time", len(table.header)) + 1
+    if "clock" not in roles and after < len(table.header) and holds_clocks(after):
+        if not any(":" in cell for cell in table.sample(after - 1)[:20]):
+            roles["clock"] = after
+
+
+def sheet_of(table: Table, context: Context) -> Sheet:
+    """Roles by flag, else by the flags that the model was fitted with, else by name."""
+    form, table = recognise(table)
+    found = (position(table.header, name) for name in context.given("ignore_columns"))
+    ignored = frozenset(column for column in found if column is not None)
+    roles = _named_roles(table, ignored)
+    flagged = set()
+    for role in FLAGGED:
+        name = getattr(context.options, f"{role}_column") or context.fallback.columns.get(role)
+        if name and (column := position(table.header, form.rename.get(key(name), name))) is not None:
+            roles = {other: n for other, n in roles.items() if n != column} | {role: column}
+            context.settled.setdefault("columns", {})[role] = name
+            flagged.add(role)
+    _settle_time(table, roles, "time" in flagged)
+    if "label" in roles and "time" in roles and ("label" in flagged or "surface" not in roles):
+        if context.options.task == "surface" or _holds_states(table, roles["label"], context):
+            roles["surface"] = roles.pop("label")
+    if "site" not in roles and "name" in roles:
+        roles["site"] = roles.pop("name")
+    if "speed" not in roles:
+        rest = Sheet(table, form, roles, ignored).others(*roles)
+        speeds = [
+            n for n in rest if speed_unit(table.header[n]) and not re.search("wind|gust|limit", key(table.header[n]))
+        ]
+        values = [n for n in rest if stem(table.header[n]) == "value"]
+        if len(speeds + values) == 1 and ("site" in roles or (values and len(rest) == 1)):
+            roles["speed"] = (speeds + values)[0]
+    return Sheet(table, form, roles, ignored)
+
+
+def _holds_states(table: Table, column: int, context: Context) -> bool:
+    states = {state_key(state) for state, name in class_map().items() if name != MISSING}
+    options = context.options
+    return bool(options.class_map or options.surface_codes or states & set(map(state_key, table.sample(column))))
+
+
+def check_flags(sheets: list[Sheet], context: Context) -> None:
+    """Refuse a flag that names a column which no table has."""
+    table = sheets[0].table
+    for role in FLAGGED:
+        name = getattr(context.options, f"{role}_column")
+        if name and role not in context.settled.get("columns", {}):
+            raise RoadstateError(
+                f"{table.name} has no column {name!r}. Give --{role}-column one of {some(table.header, 20)}."
+            )
+    for name in context.options.ignore_columns:
+        if not any(position(sheet.table.header, name) is not None for sheet in sheets):
+            raise RoadstateError(
+                f"{table.name} has no column {name!r}. Give --ignore-columns any of {some(table.header, 20)}."
+            )
+
+
+def task_of(sheet: Sheet, context: Context) -> str:
+    """The task that a table's columns leave no doubt about."""
+    roles, header = sheet.roles, sheet.table.header
+    if context.options.speed_column and "speed" in roles:
+        return "congestion"
+    if "surface" in roles or "frame" in roles or sheet.format.spare_surfaces:
+        return "surface"
+    if "speed" in roles and ("time" in roles or "label" not in roles):
+        return "congestion"
+    if "label" in roles or ("time" not in roles and "site" not in roles) or ("time" not in roles and "case" in roles):
+        return "series"
+    if any(range_of(field_name(header[column])[0]) for column in sheet.others(*roles)[:50]):
+        return "surface"
+    if "site" not in roles or "time" not in roles or roles["site"] == roles.get("case"):
+        return "congestion"
+    raise RoadstateError(
+        f"{sheet.table.name} has neither a speed nor a surface column among {some(header)}. "
+        "Name one with --speed-column or --label-column, or give --task."
+    )

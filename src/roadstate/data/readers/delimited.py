@@ -1,0 +1,142 @@
+"""CSV, TSV and the like, plain or gzipped, read a block at a time so that memory follows the readings."""
+
+import codecs
+import csv
+import gzip
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+from charset_normalizer import from_bytes
+
+from roadstate.data import limits
+from roadstate.data.readers.context import Context
+from roadstate.data.readers.layout import Rows
+from roadstate.data.readers.table import HEAD_ROWS
+from roadstate.errors import RoadstateError
+
+BLOCK = 16_000_000
+SEPARATORS = ("\t", ";", "|", ",")
+"""The comma is last, since it may be a decimal mark between the others."""
+SPACES = " "
+
+
+def _bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def encoding_of(path: Path, context: Context) -> str:
+    """The name of the codec for a text file."""
+    if name := context.options.encoding:
+        try:
+            "".encode(name)
+        except LookupError:
+            raise RoadstateError(f"Unknown encoding {name!r}. Give --encoding a name such as cp1251.") from None
+    else:
+        with _bytes(path) as stream:
+            top = stream.read(1_000_000)
+        # Whole lines only, so that no character is cut in two.
+        top = top[: top.rfind(b"\n") + 1] if len(top) == 1_000_000 and b"\0" not in top else top
+        match = from_bytes(top, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+        name = match.encoding if match else "utf_8"
+        if name == "cp1252":
+            context.note("Text that is not Unicode was read as Windows-1252; --encoding names another.")
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+
+
+def open_text(path: Path, encoding: str) -> IO[str]:
+    """A file as text, with every kind of line end read as a newline."""
+    return io.TextIOWrapper(_bytes(path), encoding=encoding)
+
+
+def lines(stream: IO[str], name: str) -> Iterator[str]:
+    """A stream's lines, none longer than the limit."""
+    while line := stream.readline(limits.LINE_LENGTH.most + 1):
+        limits.LINE_LENGTH.check(len(line), name)
+        yield line
+
+
+def _split(top: list[str], separator: str) -> tuple[Rows, list[int]]:
+    """Trimmed rows, and the number of lines before each and after the last."""
+    reader = csv.reader(
+        map(str.lstrip, top) if separator == SPACES else top, delimiter=separator, skipinitialspace=True
+    )
+    rows, starts = [], [0]
+    for row in reader:
+        rows.append([cell.strip() for cell in row])
+        starts.append(reader.line_num)
+    return rows, starts
+
+
+def first_rows(path: Path, encoding: str) -> tuple[Rows, list[int], str]:
+    """The first rows, the line at which each begins, and the separator that splits most of them."""
+    top: list[str] = []
+    size = 0
+    with open_text(path, encoding) as stream:
+        for line in islice(lines(stream, path.name), HEAD_ROWS):
+            top.append(line)
+            if (size := size + len(line)) > 500_000 and len(top) > 5:
+                break
+    if any("\0" in line for line in top):
+        raise RoadstateError(f"{path.name} is not a text table. Save it as CSV, Parquet or xlsx.")
+    bare = [re.sub('"[^"]*"', "", line) for line in top if line.strip()]
+    shares = Counter({mark: sum(mark in line for line in bare) for mark in SEPARATORS})
+    most = max(shares.values())
+    separator = next(mark for mark in SEPARATORS if shares[mark] >= 0.7 * most) if 4 * most > len(bare) else SPACES
+    limits.COLUMNS.check(max((len(line.split(separator.strip(" ") or None)) for line in bare), default=0), path.name)
+    return *_split(top, separator), separator
+
+
+def _blocks(path: Path, encoding: str, skip: int) -> Iterator[str]:
+    """Runs of whole rows. A block goes on while a quoted cell is open."""
+    size = 0
+    with open_text(path, encoding) as stream:
+        rest = lines(stream, path.name)
+        for _ in islice(rest, skip):
+            pass
+        while block := stream.read(BLOCK):
+            more = [next(rest, "")]
+            quotes = block.count('"') + more[0].count('"')
+            while quotes % 2 and len(more) < 1000 and (line := next(rest, "")):
+                more.append(line)
+                quotes += line.count('"')
+            limits.FILE_BYTES.check(size := size + len(block), path.name)
+            yield block + "".join(more)
+
+
+def _parse(block: str, separator: str, width: int) -> pl.DataFrame:
+    names = [str(column) for column in range(width)]
+    if separator == SPACES:
+        block = re.sub(r"(?m)^ +| +$| +(?= )", "", block)
+    if '"' in block and re.search(f'[^"\n{separator}]"[^"\n{separator}]| "|" ', block):
+        # Polars takes no quote inside a bare cell, and no space around a quoted one. The csv module does.
+        tidy = io.StringIO()
+        rows = csv.reader(io.StringIO(block), delimiter=separator, skipinitialspace=True)
+        csv.writer(tidy, delimiter=separator, lineterminator="\n").writerows(rows)
+        block = tidy.getvalue()
+    content = f"{separator.join(names)}\n{block}".encode()
+    return pl.read_csv(content, separator=separator, infer_schema=False, truncate_ragged_lines=True)
+
+
+def batches(path: Path, encoding: str, separator: str, skip: int, width: int | None) -> Iterator[pl.DataFrame]:
+    """The rows after `skip` lines, as text. With no header to give a `width`, a batch is as wide as it needs."""
+    for block in _blocks(path, encoding, skip):
+        if width is None:
+            needed = 1 + max(line.count(separator) for line in block.split("\n"))
+            limits.COLUMNS.check(needed if separator != SPACES else needed // 4, path.name)
+            yield _parse(block, separator, needed)
+            continue
+        frame = _parse(block, separator, width + 1)
+        spilled = frame.filter(pl.last().str.strip_chars() != "")
+        if spilled.height:
+            row = separator.join(cell or "" for cell in spilled.row(0))
+            raise RoadstateError(
+                f"{path.name} has a row with more cells than its header: {row[:60]!r}. "
+                "Name every column, and quote cells that hold the separator."
+            )
+        yield frame.drop(pl.last())

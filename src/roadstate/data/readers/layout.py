@@ -1,0 +1,105 @@
+"""Where a table begins among the first rows of a file: past titles, comments and empty rows."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from roadstate.data.readers.cells import is_blank, is_number
+from roadstate.data.readers.headers import KNOWN, speed_unit, stem
+
+Rows = list[list[str]]
+
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"([a-z]{{3,9}},? )?(\d{{1,4}}([-/.]) ?\d\d?\3 ?\d{{1,4}}(?!\d|\.\d)|\d{{8}}[t ]\d|\d{{4}}年"
+    rf"|\d{{1,4}}(st|nd|rd|th|\.)?[- /]?{_MONTH}[-, /]*\d|{_MONTH}[- /]\d\d?(st|nd|rd|th)?\b.*\d\d)",
+    re.IGNORECASE,
+)
+_UNIT_CELL = re.compile(r"[(\[].*[)\]]|(°|deg ?)?[cf]|%|mm|cm|m|deg|°|-|utc|local|units?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The parts of a file's first rows."""
+
+    title: str
+    header: list[str] | None
+    start: int
+    """The number of rows before the first row of data."""
+    dates: int | None
+    """The first column that holds dates."""
+
+
+def is_date(cell: str) -> bool:
+    """Whether a cell begins with a date."""
+    return _DATE.match(cell) is not None
+
+
+def date_column(rows: Rows) -> int | None:
+    """The first column in which the later rows mostly hold a date."""
+    later = [row for row in rows if any(row)]
+    later = later[len(later) // 2 :][:20]
+    counts = Counter(column for row in later for column, cell in enumerate(row[:200]) if is_date(cell))
+    return min((column for column, count in counts.items() if 2 * count >= min(len(later), 6)), default=None)
+
+
+def _filled(row: list[str]) -> int:
+    return sum(map(bool, row))
+
+
+def _names(row: list[str]) -> int:
+    return sum(stem(cell) in KNOWN for cell in row[:200] + row[200:][-5:] if cell)
+
+
+def _heads_series(row: list[str]) -> bool:
+    """Whether a first row is a header with no known name: words, or the columns' own numbers."""
+    cells = [cell for cell in row[1:] if not is_blank(cell)]
+    counted = any(cells == [str(first + n) for n in range(len(cells))] for first in (0, 1))
+    numbered = counted and (row[0] in ("", "0") or not is_number(row[0])) and len(cells) > 2
+    return numbered or 2 * sum(map(is_number, cells)) < len(cells)
+
+
+def _header_row(rows: Rows, used: list[int], dates: int | None) -> tuple[int, bool]:
+    """The row at which the table begins, and whether it is a header."""
+    if dates is not None:
+        dated = [dates < len(rows[n]) and is_date(rows[n][dates]) for n in used[:100]]
+        first = next((n for n in range(len(dated)) if all(dated[n : n + 3])), len(dated))
+        above = [n for n, has_date in zip(used[:first], dated, strict=False) if not has_date]
+        width = max(_filled(rows[n]) for n in used[:100])
+        above = [n for n in above if 2 * _filled(rows[n]) >= width or _names(rows[n]) > 1]
+        above = [n for n in above if not _is_units(rows[n]) or _names(rows[n])]
+        if not above:
+            return used[min(first, len(used) - 1)], False
+        return max(above, key=lambda n: (_names(rows[n]), _filled(rows[n]), n)), True
+    widths = sorted(_filled(rows[n]) for n in used)
+    wide = [n for n in used if 2 * _filled(rows[n]) > widths[len(widths) // 2] and _filled(rows[n]) > 1]
+    numeric = [n for n in used if sum(map(is_number, rows[n][:9])) > 1]
+    first = min(wide[:1] + numeric[:1], default=used[0])
+    return first, _names(rows[first]) > 0 or _heads_series(rows[first])
+
+
+def _is_units(row: list[str]) -> bool:
+    cells = [cell for cell in row if cell]
+    units = [c for c in cells if _UNIT_CELL.fullmatch(c) or (speed_unit(c) and stem(c) in ("mph", "kmh", "ms", "kph"))]
+    named = any(speed_unit(cell) or re.search("°|deg", cell) for cell in units)
+    return named and not any(cell[0].isdigit() for cell in cells) and 2 * len(units) >= len(cells)
+
+
+def find_layout(rows: Rows) -> Layout | None:
+    """The layout of trimmed rows, or None if they are empty. A row of units under the header joins it."""
+    used = [n for n, row in enumerate(rows) if any(row) and not (row[0].startswith("#") and _filled(row) < 3)]
+    if not used:
+        return None
+    dates = date_column(rows)
+    first, is_header = _header_row(rows, used, dates)
+    title = " ".join(cell for row in rows[:first] for cell in row if cell)
+    if not is_header:
+        return Layout(title, None, first, dates)
+    header, start = rows[first], first + 1
+    if start < len(rows) and _is_units(rows[start]):
+        units = rows[start] + [""] * len(header)
+        header = [
+            f"{name} ({u.strip('()[]')})" if u.strip("-") else name for name, u in zip(header, units, strict=False)
+        ]
+        start += 1
+    return Layout(title, header, start, dates)

@@ -1,0 +1,221 @@
+"""Speed tables, wide or long, as one array of times by sites in mph."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from roadstate.data import limits
+from roadstate.data.ranges import SPEED
+from roadstate.data.readers import cells
+from roadstate.data.readers.columns import Sheet, position
+from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.grid import Grid, build_grid
+from roadstate.data.readers.headers import MPH_IN, UNIT_NAMES, key, speed_unit, without_speed_unit
+from roadstate.data.readers.rows import Rows, placed_sites, time_fields
+from roadstate.data.readers.sites import describe_sites
+from roadstate.data.types import SpeedTable
+from roadstate.errors import RoadstateError
+
+MOST_LIKELY_MPH = 85
+_NOT_SITES = {"total", "sum", "average", "mean", "year", "month", "day", "weekday", "day_of_week", "hour", "minute"}
+
+
+@dataclass
+class _Cleaner:
+    """Turns cells into mph, and keeps count of what it assumed and blanked."""
+
+    context: Context
+    units: Counter[str] = field(default_factory=Counter)
+    unstated: bool = False
+
+    def unit(self, sheet: Sheet, column: int) -> str:
+        """The unit of a column: from the file, else a flag, the format, the model's file, or mph."""
+        table, flag = sheet.table, self.context.options.unit
+        hints = [table.header[column], *table.sample(column)[:1], table.title]
+        stated = next(filter(None, map(speed_unit, hints)), None)
+        if stated and flag and stated != flag:
+            raise RoadstateError(
+                f"{table.name} gives speeds in {UNIT_NAMES[stated]}, but --unit says {flag}. Drop the flag."
+            )
+        known = stated or flag or sheet.format.unit
+        self.unstated |= not known and "unit" not in sheet.roles
+        return known or self.context.fallback.unit or "mph"
+
+    def mph(self, values: np.ndarray, units: list[str], sheet: Sheet, batch: pl.DataFrame) -> np.ndarray:
+        """[rows, columns] in mph, with NaN for every reading that is none."""
+        context = self.context
+        scale = np.array([MPH_IN[unit] for unit in units])
+        if "unit" in sheet.roles:
+            named = cells.Coded.of(batch.to_series(sheet.roles["unit"]))
+            if unknown := [name for name in named.names if not speed_unit(name)]:
+                raise RoadstateError(f"{sheet.table.name} has speeds in {some(unknown)}. Use mph, km/h or m/s.")
+            units = [speed_unit(name) or "" for name in named.names] or units
+            scale = named.spread(np.array([MPH_IN[unit] for unit in units]), scale[0])[:, None]
+        self.units.update(units)
+        if (scale != 1).any():
+            values = np.round(values / scale, 9)  # so that a speed on a class bound stays on it
+        blanked = {"speed out of range": SPEED.outside(values)}
+        if context.given("zero_is_standstill") or sheet.format.zero_is_standstill:
+            context.note("A speed of 0 is a standstill.")
+        else:
+            blanked["speed of 0"] = values == 0
+        if sheet.format.name.startswith("PeMS") and (column := position(sheet.table.header, "observed")) is not None:
+            observed = cells.numbers(batch.to_series(column), sheet.table.decimal)[0]
+            blanked["imputed (0% observed)"] = (observed == 0)[:, None] & (values > 0)
+        for cause, where in blanked.items():
+            context.mask(cause, np.count_nonzero(where))
+            values[where] = np.nan
+        return values
+
+    def settle(self, speed: np.ndarray) -> str:
+        """Note the unit. Speeds with none that are too fast for mph stop the reading."""
+        context, fallback = self.context, self.context.fallback
+        unit = self.units.most_common(1)[0][0]
+        assumed = self.unstated and (fallback.unit is None or fallback.unit_assumed)
+        if self.unstated and unit == "mph" and not (fallback.unit and not fallback.unit_assumed):
+            early = speed[: max(int(0.7 * len(speed)), 1)]
+            columns = (column[~np.isnan(column)] for column in (speed if np.isnan(early).all() else early).T)
+            fast = [np.percentile(column, 85) for column in columns if len(column) > (50 if fallback.unit else 0)]
+            if fast and np.median(fast) > MOST_LIKELY_MPH:
+                raise RoadstateError(
+                    f"{context.about.name} gives no unit, and its free-flow speed of {np.median(fast):.0f} is "
+                    "high for mph. Give --unit kmh or --unit mph."
+                )
+        if self.unstated:
+            why = "as when the model was fitted" if fallback.unit else "--unit says otherwise"
+            context.note(f"The file gives no unit, so speeds are taken as {UNIT_NAMES[unit]} ({why}).")
+        else:
+            context.note(f"Speeds are in {' and '.join(UNIT_NAMES[name] for name in self.units)}.")
+        if zeros := context.masked["speed of 0"]:
+            context.note(
+                f"A speed of 0 is a missing reading ({zeros / speed.size:.2%} of the grid); see --zero-is-standstill."
+            )
+        context.settled |= {"unit": unit, "unit_assumed": assumed}
+        return unit
+
+
+def _site_columns(sheet: Sheet, context: Context) -> dict[str, int]:
+    """The sites of a wide table, and the column of each."""
+    table = sheet.table
+    columns = sheet.others("time", "clock", "date", "unit", "case")
+    if not columns or ("site" in sheet.roles and sheet.roles["site"] != sheet.roles.get("case")):
+        raise sheet.lacks("speed", "--speed-column")
+
+    def is_site(column: int) -> bool:
+        sample = [cell for cell in table.sample(column)[:30] if not cells.is_blank(cell)]
+        wordy = len(sample) > 0 and not any(map(cells.is_number, sample)) and len(set(sample)) > 1
+        return not wordy and key(table.header[column]) not in _NOT_SITES
+
+    if left := [table.header[column] for column in columns if not is_site(column)]:
+        context.note(f"Left out the columns {some(left)}, which hold no site's speeds.")
+    names = [(without_speed_unit(table.header[n]), n) for n in columns if table.header[n] not in left]
+    if not names:
+        raise sheet.lacks("speed", "--speed-column")
+    if twice := [name for name, count in Counter(name for name, _ in names).items() if count > 1]:
+        raise RoadstateError(f"{table.name} has more than one column for the site {some(twice)}. Rename or remove one.")
+    return dict(names)
+
+
+def _check_one_site(grid: Grid, values: np.ndarray, context: Context) -> None:
+    """Refuse rows that mostly share their times yet differ: they are of sites that no column was found for."""
+    frame = pl.DataFrame({"step": grid.steps, "early": grid.early_s, "values": np.nansum(values, axis=1)[grid.rows]})
+    if frame.height > 5 and 2 * frame.n_unique() > 3 * frame.n_unique(["step", "early"]):
+        raise RoadstateError(
+            f"{context.about.name} has several different rows for each time, but no site column. "
+            "Name it with --site-column, and the speeds with --speed-column."
+        )
+
+
+def _read_wide(sheets: list[Sheet], rows: Rows, cleaner: _Cleaner) -> tuple[Grid, list[str], np.ndarray]:
+    context = rows.context
+    ids: dict[str, int] = {}
+    blocks, words = [], Counter[str]()
+    for sheet in sheets:
+        columns = _site_columns(sheet, context)
+        places = [ids.setdefault(site, len(ids)) for site in columns]
+        units = [cleaner.unit(sheet, column) for column in columns.values()]
+        for batch in sheet.table.batches():
+            rows.add(sheet, batch)
+            limits.GRID.check(rows.count * len(places), context.about.name)
+            values, counts = cells.number_block(batch[:, list(columns.values())], sheet.table.decimal)
+            words.update(dict(zip(columns, counts.tolist(), strict=True)))
+            blocks.append((places, cleaner.mph(values, units, sheet, batch)))
+    limits.SITES.check(len(ids), context.about.name)
+    # Each set of columns keeps its own run of times, in which a repeat may be a clock change.
+    runs: dict[frozenset[int], int] = {}
+    run = np.concatenate(
+        [np.full(len(block), runs.setdefault(frozenset(places), len(runs)), np.int32) for places, block in blocks]
+        or [[]]
+    )
+    grid = build_grid(rows.finish()[0], run, sheets[0].format, context, step_s=None, width=len(ids))
+    if len(sheets) == 1:
+        _check_one_site(grid, np.concatenate([np.nansum(block, axis=1, keepdims=True) for _, block in blocks]), context)
+    speed = np.full((len(grid.times), len(ids)), np.nan)
+    earliness = np.full(speed.shape, grid.step_s, np.min_scalar_type(grid.step_s))
+    start = readings = 0
+    while blocks:
+        places, block = blocks.pop(0)
+        mine = slice(*np.searchsorted(grid.rows, [start, start + len(block)]))
+        order = np.argsort(-grid.early_s[mine], kind="stable")
+        own, steps, early = grid.rows[mine][order] - start, grid.steps[mine][order], grid.early_s[mine][order]
+        for place, column in zip(places, block.T, strict=True):
+            values = column[own]
+            present = ~np.isnan(values)
+            readings += np.count_nonzero(present)
+            wins = present & (early <= earliness[steps, place])
+            # Of an index that repeats, NumPy keeps the last value assigned: the latest reading.
+            speed[steps[wins], place], earliness[steps[wins], place] = values[wins], early[wins]
+        start += len(block)
+    counts = np.count_nonzero(~np.isnan(speed), axis=0)
+    context.mask("replaced by a later reading", readings - counts.sum())
+    kept = {site: place for site, place in ids.items() if counts[place] or not words[site]}
+    context.mask("text in place of a speed", sum(words[site] for site in kept))
+    if len(kept) < len(ids):
+        context.note(f"Left out the columns {some(site for site in ids if site not in kept)}, which hold only text.")
+        speed = speed[:, list(kept.values())]
+    return grid, list(kept), speed
+
+
+def _read_long(sheets: list[Sheet], rows: Rows, cleaner: _Cleaner) -> tuple[Grid, list[str], np.ndarray]:
+    context = rows.context
+    parts = []
+    for sheet in sheets:
+        if "speed" not in sheet.roles:
+            raise sheet.lacks("speed", "--speed-column")
+        unit = cleaner.unit(sheet, sheet.roles["speed"])
+        for batch in sheet.table.batches():
+            rows.add(sheet, batch)
+            values, words = cells.numbers(batch.to_series(sheet.roles["speed"]), sheet.table.decimal)
+            context.mask("text in place of a speed", 0 if words is None else words.count())
+            parts.append(cleaner.mph(values[:, None], [unit], sheet, batch)[:, 0])
+    rows.name_sites_by_file()
+    times, ids, sites = rows.finish()
+    values = np.concatenate([*parts, [np.nan]])  # The row -1 is the missing reading.
+    parts.clear()
+    form, usable = sheets[0].format, ~np.isnan(values)
+    grid = build_grid(times, sites, form, context, step_s=None, width=len(ids))
+    if len(ids) == 1 and "site" not in sheets[0].roles:
+        _check_one_site(grid, values[:, None], context)
+    placed, sites = placed_sites(grid, ids, sites, usable if form.drop_silent_sites and usable.any() else None)
+    if form.drop_silent_sites and len(placed) < len(ids):
+        context.note(f"Left out {len(ids) - len(placed):,} stations with no measured speed, such as ramps.")
+    winners = grid.winners(sites, len(placed), usable)
+    context.mask("replaced by a later reading", np.count_nonzero(usable[grid.rows]) - np.count_nonzero(winners >= 0))
+    return grid, placed, values[winners]
+
+
+def read_speeds(sheets: list[Sheet], listings: list[Sheet], context: Context) -> SpeedTable:
+    """Grid the speeds of all sheets. At each grid point a site's latest valid reading counts."""
+    rows, cleaner = Rows(context), _Cleaner(context)
+    is_long = any("speed" in sheet.roles for sheet in sheets)
+    grid, ids, speed = (_read_long if is_long else _read_wide)(sheets, rows, cleaner)
+    if not ids or np.isnan(speed).all():
+        causes = ", ".join(f"{count:,} × {cause}" for cause, count in context.masked.items()) or "every cell is empty"
+        raise RoadstateError(f"{context.about.name} has no usable speed ({causes}). Check --speed-column and --unit.")
+    sites = describe_sites(ids, rows.facts, listings, cleaner.settle(speed), context)
+    fields = time_fields(grid, context)
+    shape = "long speed table" if is_long else "wide speed table"
+    about = context.finish(sheet.format.name.replace("plain table", shape) for sheet in sheets)
+    return SpeedTable(about=about, sites=sites, speed_mph=speed, **fields)

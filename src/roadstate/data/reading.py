@@ -1,0 +1,144 @@
+"""The one way in for data: a file, a folder, a data frame or the name of a known data set."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from roadstate import files
+from roadstate.data.options import ReadOptions, Settled
+from roadstate.data.readers.columns import Sheet, check_flags, sheet_of, task_of
+from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.opening import OPENERS, faults_of, frame_table, open_tables
+from roadstate.data.readers.series import join_cases, table_cases
+from roadstate.data.readers.sites import as_sites
+from roadstate.data.readers.speeds import read_speeds
+from roadstate.data.readers.surfaces import read_surface
+from roadstate.data.readers.ts_files import is_ts, ts_cases
+from roadstate.data.sources import SOURCES, fetch
+from roadstate.data.types import About, Data
+from roadstate.errors import RoadstateError, unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["ReadOptions", "read", "read_known"]
+
+NO_FLAGS = ReadOptions()
+_PROSE = re.compile(r"[.~_]|(.*[-_ ])?(readme|licen[cs]e|credits?|contents|notice|notes)\b", re.IGNORECASE)
+_SITES_FILE = re.compile(r"(sites|.*_identification)\.", re.IGNORECASE)
+
+
+def read(
+    source: "str | Path | pd.DataFrame", options: ReadOptions = NO_FLAGS, fallbacks: Mapping[str, Any] | None = None
+) -> Data:
+    """Read data, with dirty readings masked and counted in its `about`.
+
+    `fallbacks` is the `about.options` of the data that a model was fitted on. It fixes the grid's step, and
+    settles units, day order and columns wherever neither the new data nor `options` does.
+    """
+    settled = Settled.parse(fallbacks or {})
+    if not isinstance(source, str | Path):
+        context = Context(About(name="The data frame"), options, settled)
+        sheet = sheet_of(frame_table(source), context)
+        if not sheet.table.head:
+            raise RoadstateError("The data frame is empty. Give one with rows.")
+        return _read_sheets([sheet], [], context)
+    path = Path(source).expanduser()
+    # A folder of a known name wins only if it holds data: it may well be the model fitted on that set.
+    if str(source) in SOURCES and not (path.is_file() or (path.is_dir() and _data_files(path))):
+        folder = files.home() / "downloads" / str(source)
+        fetch(str(source), folder)
+        return read_known(str(source), folder, options, fallbacks)
+    if not path.exists():
+        raise RoadstateError(
+            f"There is no file or folder {str(source)!r}. Give a path, or one of: {', '.join(SOURCES)}."
+        )
+    context = Context(About(name=path.resolve().name), options, settled)
+    return _read_files(_data_files(path) if path.is_dir() else [path], context)
+
+
+def read_known(
+    name: str, folder: Path, options: ReadOptions = NO_FLAGS, fallbacks: Mapping[str, Any] | None = None
+) -> Data:
+    """Read a known data set whose files are in `folder`."""
+    if name not in SOURCES:
+        raise unknown("data set", name, SOURCES)
+    source, folder = SOURCES[name], Path(folder)
+    if options.task not in (None, source.task):
+        raise RoadstateError(f"{name} is data for the task {source.task}, not {options.task}. Give other data.")
+    values = {"task": source.task, "steps_per_day": source.steps_per_day, **source.options}
+    if source.sites:
+        values["sites"] = folder / source.sites.name
+    options = ReadOptions.parse(values | options.model_dump(exclude_defaults=True))
+    paths = [folder / file.name for file in source.files] or _data_files(folder)
+    return _read_files(paths, Context(source.about, options, Settled.parse(fallbacks or {})))
+
+
+def _data_files(folder: Path) -> list[Path]:
+    """The tables in a folder or, if it has none but a sites file, in the folders below it."""
+
+    def tables(pattern: str) -> list[Path]:
+        found = (path for path in folder.glob(pattern) if path.suffix.lower() in OPENERS or is_ts(path))
+        shown = (path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts))
+        return sorted(path for path in shown if path.is_file() and not _PROSE.match(path.name))
+
+    with faults_of(folder.name):
+        top = tables("*")
+        return top if any(not _SITES_FILE.match(path.name) for path in top) else tables("**/*")
+
+
+def _sheets(path: Path, context: Context) -> list[Sheet]:
+    return [sheet_of(table, context) for table in open_tables(path, context)]
+
+
+def _read_files(paths: list[Path], context: Context) -> Data:
+    options = context.options
+    if archives := [path for path in paths if is_ts(path)]:
+        if options.task not in (None, "series"):
+            raise RoadstateError(
+                f"{archives[0].name} holds series, not data for {options.task}. Give a table of readings."
+            )
+        return join_cases([ts_cases(path, context) for path in archives], context)
+    flagged = {path.resolve() for path in (options.sites, options.class_map) if path}
+    sheets, listings = [], []
+    for path in paths:
+        if len(paths) > 1 and path.resolve() in flagged:
+            continue
+        for sheet in _sheets(path, context):
+            listed = _SITES_FILE.match(path.name) or (any(sheet.table.header) and "time" not in sheet.roles)
+            (listings if listed and "label" not in sheet.roles and as_sites(sheet) else sheets).append(sheet)
+    if not sheets:
+        found = "lists sites, but has no readings" if listings else "holds no table with rows"
+        remedy = (
+            "Pass it as --sites beside the readings" if listings else "Give CSV, TSV, Parquet, xlsx, h5 or .ts files"
+        )
+        raise RoadstateError(f"{context.about.name} {found}. {remedy}.")
+    return _read_sheets(sheets, listings, context)
+
+
+def _read_sheets(sheets: list[Sheet], listings: list[Sheet], context: Context) -> Data:
+    options = context.options
+    check_flags(sheets, context)
+    timed = [sheet for sheet in sheets if "time" in sheet.roles]
+    if timed and len(timed) < len(sheets) and options.task != "series":
+        context.note(
+            f"Left out {some(s.table.name for s in sheets if 'time' not in s.roles)}, with no column of times."
+        )
+        sheets = timed
+    tasks = {options.task or task_of(sheet, context): sheet.table.name for sheet in sheets}
+    if len(tasks) > 1:
+        kinds = " and ".join(f"{task} ({file})" for task, file in tasks.items())
+        raise RoadstateError(f"{context.about.name} mixes tables for {kinds}. Keep each kind in a folder of its own.")
+    if "series" in tasks:
+        return join_cases([cases for sheet in sheets for cases in table_cases(sheet, context)], context)
+    if options.sites:
+        # The flags name the columns and the sheet of the readings, not those of this file.
+        plain = replace(
+            context, options=ReadOptions(site_column=options.site_column, encoding=options.encoding), settled={}
+        )
+        listings = _sheets(options.sites, plain)
+        if not listings:
+            raise RoadstateError(f"{options.sites.name} lists no sites. Give it a header and a row for each.")
+    return (read_surface if "surface" in tasks else read_speeds)(sheets, listings, context)

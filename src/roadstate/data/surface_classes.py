@@ -1,0 +1,54 @@
+"""Which of the three classes each surface state belongs to. `--class-map` extends and overrides this table."""
+
+from collections.abc import Mapping
+
+from roadstate.data.readers.headers import key
+
+MISSING = "missing"
+
+_STATES = {
+    "dry_wet": (
+        "dry_wet, dry, wet, moist, damp, bare, bare and dry, bare and wet, trace moisture, chemically wet, "
+        "chemical wet, wet and salty, probably moist and salty, probably moist salty, moist and salty, "
+        "absorption, dew, absorption at dew point, absorption at dewpoint, standing water"
+    ),
+    "slush": "slush, slushy, sherbet, black sherbet, white sherbet",
+    "snow_ice": (
+        "snow_ice, snow, snowy, compacted snow, packed snow, snow covered, ice, icy, black ice, partly icy, "
+        "frost, frosty, ice warning, ice watch, snow warning, snow watch, snow ice warning, snow ice watch"
+    ),
+    MISSING: "missing, other, error, no report, unknown, no data, fault, none, -99",
+}
+_CODES = {
+    "ntcip": (
+        "1 other, 2 error, 3 dry, 4 trace moisture, 5 wet, 6 chemically wet, 7 ice warning, 8 ice watch, "
+        "9 snow warning, 10 snow watch, 11 absorption, 12 dew, 13 frost, 14 absorption at dew point"
+    ),
+    "eismoinfo": "0 dry, 1 moist, 2 wet, 3 snow, 4 ice, 5 slush",
+}
+
+
+def state_key(state: str) -> str:
+    """One spelling for `Ice Watch`, `ice_watch` and `iceWatch`, and one for `3` and `3.0`."""
+    try:
+        return f"{float(state.replace(',', '.')):g}"
+    except ValueError:
+        return key(state).replace("_", "")
+
+
+def class_map(options: Mapping | None = None) -> dict[str, str]:
+    """Each known state and its class, or `missing`. With `About.options`, the table that the data was read by."""
+    options = options or {}
+    table = {state: name for name, states in _STATES.items() for state in states.split(", ")}
+    if scheme := options.get("surface_codes"):
+        pairs = (entry.split(" ", 1) for entry in _CODES[scheme].split(", "))
+        table |= {code: table[state] for code, state in pairs}
+    own = options.get("class_map", {})
+    replaced = set(map(state_key, own))
+    return {state: name for state, name in table.items() if state_key(state) not in replaced} | own
+
+
+def describe_class_map(options: Mapping | None = None) -> list[str]:
+    """The table as a line for each class, for `inspect`."""
+    table = class_map(options)
+    return [f"{name}: {', '.join(state for state in table if table[state] == name)}" for name in _STATES]
