@@ -9,18 +9,19 @@ from roadstate.data.types import SurfaceTable
 from roadstate.tasks.surface_fields import Column, readings
 
 ROLES = {
-    "road": r"(road|pave|surf).*temp|temp.*(road|pave|surf)|^tfs\d",
-    "air": r"air.*temp|temp.*air|^temp(erature)?(_c)?$|^tmp[cf]$",
-    "dew": r"dew|^dwp[cf]$",
+    "road": r"(road|pave|surf).*temp|temp.*(road|pave|surf)",
+    "air": r"air.*temp|temp.*air|^temp(erature)?(_c)?$",
+    "dew": r"dew",
     "freezing": r"freez",
-    "precipitation": r"pre?cp|precip|snowfall|rainfall|^pcpn$",
+    "precipitation": r"pre?cp|precip|snowfall|rainfall",
 }
+NOT_HERE_AND_NOW = r"forecast|sub_?surface|under"
 MARGINS = (("road", "dew"), ("road", "freezing"), ("air", "dew"), ("air", "road"))
 
 
 def find_roles(names: Iterable[str]) -> dict[str, str]:
     """The measured field that plays each role, where there is one. Temperatures are taken to be in °C."""
-    measured = sorted((name for name in names if "forecast" not in name.lower()), key=len)
+    measured = sorted((name for name in names if not re.search(NOT_HERE_AND_NOW, name.lower())), key=len)
     found = {role: [n for n in measured if re.search(pattern, n.lower())] for role, pattern in ROLES.items()}
     return {role: matches[0] for role, matches in found.items() if matches}
 
@@ -34,9 +35,7 @@ def derived_columns(data: SurfaceTable, roles: dict[str, str]) -> Iterator[Colum
     """Distances to 0 °C and to the dew and freezing points, and precipitation split by the cold."""
     for upper, lower in MARGINS:
         if upper in roles and lower in roles:
-            yield Column(
-                values=2 * np.tanh((readings(data, roles[upper]) - readings(data, roles[lower])) / 3)
-            )
+            yield Column(values=2 * np.tanh((readings(data, roles[upper]) - readings(data, roles[lower])) / 3))
     if not roles.keys() & {"road", "air"}:
         return
     frost = np.tanh(-_ground(data, roles))

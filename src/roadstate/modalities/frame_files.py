@@ -1,0 +1,52 @@
+"""Camera frames as files: any size, colour or grey, upright by EXIF. An unreadable one is a missing step."""
+
+import hashlib
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from roadstate.data.limits import IMAGE_PIXELS
+from roadstate.errors import RoadstateError
+
+FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF")
+
+
+def frame_digest(path: str) -> bytes | None:
+    """The SHA-256 of a file's content, or None if there is no such file to read."""
+    try:
+        if not Path(path).is_file():
+            return None
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+    except OSError:
+        return None
+
+
+def open_frame(path: str, at_least: int | None = None) -> Image.Image | None:
+    """An upright RGB picture, or None. A JPEG is decoded no larger than sides of `at_least` call for."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as picture:
+            IMAGE_PIXELS.check(picture.width * picture.height, path)
+            if at_least:
+                picture.draft("RGB", (at_least, at_least))
+            upright = ImageOps.exif_transpose(picture)
+            if upright.mode.startswith("I;16"):
+                upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+            return upright.convert("RGB")
+    except RoadstateError:
+        raise
+    except Image.DecompressionBombError:  # Pillow's own, higher limit, which comes first
+        IMAGE_PIXELS.check(IMAGE_PIXELS.most + 1, path)
+    except (OSError, SyntaxError, ValueError):
+        pass
+    return None
+
+
+def load_frame(path: str, size: tuple[int, int]) -> np.ndarray | None:
+    """[3, height, width] uint8 for `size` (width, height): the whole view, stretched if need be. Or None."""
+    picture = open_frame(path, max(size))
+    if picture is None:
+        return None
+    return np.asarray(picture.resize(size, Image.Resampling.BICUBIC)).transpose(2, 0, 1)

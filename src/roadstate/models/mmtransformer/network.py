@@ -1,0 +1,121 @@
+"""MMTransformer for all horizons at once. B samples, T steps, H horizons, K classes, M members."""
+
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from roadstate.errors import RoadstateError
+from roadstate.modalities.frame_encoder import create_encoder, embed
+from roadstate.models.mmtransformer.classifier import Classifier, Evidence, Widths
+from roadstate.models.mmtransformer.features import fill_missing_steps
+from roadstate.models.mmtransformer.settings import DEFAULTS, MMTransformerSettings
+from roadstate.models.network import Batch, Draw, Network, Shape, cross_entropy
+
+
+class MMTransformer(Network):
+    """Horizon 0 and the forecasts have classifiers of their own: the first never gets the surface sensor."""
+
+    Settings = MMTransformerSettings
+    defaults: ClassVar[dict[str, dict[str, Any]]] = DEFAULTS
+
+    def __init__(self, shape: Shape, settings: MMTransformerSettings) -> None:
+        super().__init__(shape, settings)
+        sizes = {name: size[-1] for name, size in shape.inputs.items() if size}
+        self.encoder, embedding = None, sizes.get("frames", 0)
+        if "pixels" in shape.inputs:
+            self.encoder = self._encoder(pretrained=False)
+            embedding = 2 * self.encoder.num_features
+        if settings.inputs == "frames" and not embedding:
+            raise RoadstateError("The training data has no readable camera frames. Leave out inputs=frames.")
+        self.embedding = embedding if settings.patch_mean else embedding // 2
+        detection = Widths(self.embedding, sizes["fields"], sizes["detection_context"], shape.sites)
+        forecast = detection._replace(
+            fields=detection.fields + settings.sensor * sizes["sensor"],
+            context=detection.context + settings.sensor * sizes["context"],
+        )
+        self.ahead = sum(minutes > 0 for minutes in shape.horizons_min)
+        self.detectors = self._members(detection, 0 in shape.horizons_min)
+        self.forecasters = self._members(forecast, self.ahead)
+        self.columns, column = [], int(0 in shape.horizons_min)
+        for minutes in shape.horizons_min:
+            self.columns.append(column if minutes else 0)
+            column += minutes > 0
+
+    def _encoder(self, *, pretrained: bool) -> Any:
+        height, width = self.shape.inputs["pixels"][-2:]
+        return create_encoder(self.settings.encoder, (width, height), pretrained=pretrained)
+
+    def _members(self, widths: Widths, horizons: int) -> nn.ModuleList:
+        count = self.settings.members if horizons else 0
+        outputs = horizons * self.shape.classes
+        return nn.ModuleList(Classifier(widths, outputs, self.settings) for _ in range(count))
+
+    def _working(self, batch: Batch) -> Tensor:
+        """[B] bool, false for the training samples that are to suffer an outage."""
+        site = batch["site"]
+        if not self.training or not self.settings.outage:
+            return torch.ones_like(site, dtype=torch.bool)
+        return torch.rand(len(site), device=site.device) >= self.settings.outage
+
+    def _drop(self, values: Tensor) -> Tensor:
+        """Dropout with one mask for all the steps of a window, which would else stand in for each other."""
+        if not self.training or not self.settings.dropout:
+            return values
+        mask = torch.rand_like(values[:, :1] if values.ndim == 3 else values) >= self.settings.dropout
+        return values * (mask / (1 - self.settings.dropout))
+
+    def _frames(self, batch: Batch) -> Tensor:
+        """E_vis(V_t), [B, T, E]."""
+        if not self.embedding:
+            return batch["fields"][..., :0]
+        seen = batch["frame_seen"].bool() & self._working(batch)[:, None]
+        if self.encoder is None:
+            return fill_missing_steps(batch["frames"][..., : self.embedding], seen)
+        steps = batch["fields"].new_zeros(*seen.shape, self.embedding)
+        if seen.any():
+            parts = [embed(self.encoder, pixels) for pixels in batch["pixels"][seen].split(64)]
+            steps[seen] = torch.cat(parts)[:, : self.embedding]
+        return fill_missing_steps(steps, seen)
+
+    def _with_sensor(self, evidence: Evidence, batch: Batch) -> Evidence:
+        """A site whose window has no surface state looks just as an outage does in training."""
+        live = (batch["sensor"][..., 0].amax(dim=1) > 0) & self._working(batch)
+        return evidence._replace(
+            fields=torch.cat([evidence.fields, batch["sensor"] * live[:, None, None]], dim=-1),
+            context=torch.cat([evidence.context, batch["context"] * live[:, None]], dim=-1),
+        )
+
+    def member_logits(self, batch: Batch) -> Tensor:
+        """[M, B, H, K]."""
+        seen = Evidence(
+            self._drop(self._frames(batch)),
+            self._drop(batch["fields"]),
+            self._drop(batch["detection_context"]),
+            batch["site"] * self._working(batch),
+        )
+        groups = [(self.detectors, seen)]
+        groups.append((self.forecasters, self._with_sensor(seen, batch) if self.settings.sensor else seen))
+        logits = [torch.stack([one(evidence) for one in members]) for members, evidence in groups if members]
+        return torch.cat(logits, dim=-1).unflatten(-1, (-1, self.shape.classes))[:, :, self.columns]
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Logits [B, H, K]."""
+        return self.member_logits(batch).mean(dim=0)
+
+    def loss(self, batch: Batch, labels: Tensor) -> Tensor:
+        """Cross-entropy of each member by itself, so that the members stay different."""
+        logits = self.member_logits(batch)
+        return cross_entropy(logits.flatten(0, 1), labels.repeat(len(logits), 1))
+
+    def optimizer(self) -> torch.optim.Optimizer:
+        """AdamW, which is the paper's Adam at no weight decay. The encoder has a rate of its own."""
+        groups: list[dict[str, Any]] = [{"params": [*self.detectors.parameters(), *self.forecasters.parameters()]}]
+        if self.encoder is not None:
+            groups.append({"params": list(self.encoder.parameters()), "lr": self.settings.encoder_lr})
+        return torch.optim.AdamW(groups, self.settings.lr, weight_decay=self.settings.weight_decay, fused=True)
+
+    def before_training(self, draw: Draw) -> None:
+        """Fine-tuning starts from the pretrained weights."""
+        if self.encoder is not None:
+            self.encoder.load_state_dict(self._encoder(pretrained=True).state_dict())
