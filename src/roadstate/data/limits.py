@@ -38,4 +38,4 @@ GRID = Limit(
 )
 SERIES_LENGTH = Limit(20_000, "steps in one series", "Cut or resample the series.")
 SERIES_VALUES = Limit(200_000_000, "values (cases × channels × steps)", "Use fewer or shorter series.")
-IMAGE_PIXELS = Limit(50_000_000, "pixels", "Scale the frames down.")
+MAX_IMAGE_PIXELS = 50_000_000
