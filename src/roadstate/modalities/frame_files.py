@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from roadstate.data.limits import IMAGE_PIXELS
+from roadstate.data.limits import MAX_IMAGE_PIXELS
 from roadstate.errors import RoadstateError
 
 FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF")
@@ -28,20 +28,18 @@ def open_frame(path: str, at_least: int | None = None) -> Image.Image | None:
     """An upright RGB picture, or None. A JPEG is decoded no larger than sides of `at_least` call for."""
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as picture:
-            IMAGE_PIXELS.check(picture.width * picture.height, path)
+            if picture.width * picture.height > MAX_IMAGE_PIXELS:
+                raise Image.DecompressionBombError
             if at_least:
                 picture.draft("RGB", (at_least, at_least))
             upright = ImageOps.exif_transpose(picture)
             if upright.mode.startswith("I;16"):
                 upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
             return upright.convert("RGB")
-    except RoadstateError:
-        raise
-    except Image.DecompressionBombError:  # Pillow's own, higher limit, which comes first
-        IMAGE_PIXELS.check(IMAGE_PIXELS.most + 1, path)
+    except Image.DecompressionBombError:
+        raise RoadstateError(f"{path} has over {MAX_IMAGE_PIXELS:,} pixels. Scale the frames down.") from None
     except (OSError, SyntaxError, ValueError):
-        pass
-    return None
+        return None
 
 
 def load_frame(path: str, size: tuple[int, int]) -> np.ndarray | None:
