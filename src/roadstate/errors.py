@@ -10,3 +10,13 @@ class RoadstateError(ValueError):
 def unknown(kind: str, name: object, known: Iterable[str]) -> RoadstateError:
     """The error for a name that is not among the known ones."""
     return RoadstateError(f"Unknown {kind} {name!r}. Use one of: {', '.join(known)}.")
+
+
+def one_line(error: BaseException) -> str:
+    """An error as its cause and its remedy."""
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Use less data, or a smaller batch_size."
+    if isinstance(error, OSError) and error.strerror:
+        where = f"{error.filename}: " if error.filename else ""
+        return f"{where}{error.strerror}. Check the path, its permissions and the free space on its disk."
+    return " ".join(str(error).split())

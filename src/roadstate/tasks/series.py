@@ -48,6 +48,15 @@ def fill_gaps(values: np.ndarray, empty: np.ndarray) -> np.ndarray:
     return filled
 
 
+def split_cases(labels: Labels, tested: np.ndarray) -> Split:
+    """Test on the labelled cases that `tested` marks, and validate on a share of each class of the rest."""
+    cases, labelled = Samples(np.arange(len(tested)), labels.codes[:, None]), labels.codes >= 0
+    rest = cases[labelled & ~tested]
+    held = stratified_folds(rest.labels[:, 0], HELD_OUT) == 0
+    counts = rest[~held].counts(len(labels.classes))
+    return Split(train=rest[~held], validation=rest[held], test=cases[labelled & tested], counts=counts)
+
+
 @dataclass(frozen=True)
 class _Scale:
     """A mean and a spread along one axis."""
@@ -97,18 +106,17 @@ class SeriesTask(Task):
 
     @classmethod
     def split(cls, data: SeriesSet, labels: Labels, settings: TaskSettings) -> Split:
-        index = np.flatnonzero(labels.codes >= 0)
-        cases = Samples(index, labels.codes[index, None])
-        tested = stratified_folds(cases.labels[:, 0], HELD_OUT) == 0 if data.test is None else data.test[index]
-        rest = cases[~tested]
-        held = stratified_folds(rest.labels[:, 0], HELD_OUT) == 0
-        if not (tested.any() and held.any()):
+        tested, labelled = data.test, labels.codes >= 0
+        if tested is None:
+            tested = np.zeros(len(labelled), bool)
+            tested[labelled] = stratified_folds(labels.codes[labelled], HELD_OUT) == 0
+        split = split_cases(labels, tested)
+        if not len(split.test):
             raise RoadstateError(
-                f"{data.about.name} has too few labelled cases to hold any out: {len(cases)} in "
+                f"{data.about.name} has no labelled cases to test on, among {labelled.sum()} in "
                 f"{len(labels.classes)} classes. Give at least {HELD_OUT} a class, and check the label column."
             )
-        train = rest[~held]
-        return Split(train=train, validation=rest[held], test=cases[tested], counts=train.counts(len(labels.classes)))
+        return split
 
     @classmethod
     def fit(cls, data: SeriesSet, labels: Labels, split: Split, settings: TaskSettings) -> Self:

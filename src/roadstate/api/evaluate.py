@@ -1,0 +1,28 @@
+"""Score a model on labelled data."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from roadstate.api.inputs import load, read_data
+from roadstate.evaluation.scoring import score, unseen_samples
+
+if TYPE_CHECKING:
+    from roadstate.api.inputs import DataSource, ModelSource
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What `evaluate` found."""
+
+    scores: list[dict[str, Any]]
+    """A row for each horizon: the keys of results.csv, then the onset figures where there are any."""
+    left_out: int
+    """The samples that were not scored, because the model was fitted on them."""
+
+
+def evaluate(model: "ModelSource", data: "DataSource", **options: Any) -> Evaluation:
+    """Score a model on all the labelled samples that it was not fitted on."""
+    loaded = load(model)
+    table = read_data(data, options, loaded)
+    samples, left_out = unseen_samples(loaded, table)
+    return Evaluation(score(loaded, table, samples).rows(), left_out)

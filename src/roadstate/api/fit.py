@@ -1,0 +1,96 @@
+"""Fit a model on data, and write its folder and its report."""
+
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from roadstate.api.inputs import read_data
+from roadstate.data.expectations import Findings, validate
+from roadstate.errors import RoadstateError, unknown
+from roadstate.evaluation.scoring import score
+from roadstate.models.network import ModelSettings
+from roadstate.models.registry import DEFAULT_MODELS, model_settings, network_type
+from roadstate.records import digest
+from roadstate.reporting.fit_report import write_fit_report
+from roadstate.tasks.base import TaskSettings
+from roadstate.tasks.registry import task_type
+from roadstate.training import device
+from roadstate.training.checkpoints import resumable, work_key
+from roadstate.training.fitting import fit_model, refit_model
+from roadstate.training.folder import check_target, model_folder
+from roadstate.training.model import Model
+from roadstate.training.preparation import prepare
+from roadstate.training.tracking import track
+
+if TYPE_CHECKING:
+    from roadstate.api.inputs import DataSource
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitted:
+    """What `fit` did."""
+
+    model: Model
+    scores: list[dict[str, Any]]
+    """On the held-out part, a row for each horizon. After a refit they are those of the model before it."""
+    notes: tuple[str, ...]
+    """The rules that applied in reading and labelling."""
+    findings: Findings
+    run_id: str | None
+    """In MLflow."""
+
+
+def split_settings(name: str, task: str, changes: Mapping[str, Any]) -> tuple[TaskSettings, ModelSettings]:
+    """Sort users' settings into the task's and the model's."""
+    known = sorted({*TaskSettings.model_fields, *network_type(name).Settings.model_fields})
+    if strangers := [key for key in changes if key not in known]:
+        raise unknown("setting", strangers[0], known)
+    of_task = {key: value for key, value in changes.items() if key in TaskSettings.model_fields}
+    of_model = {key: value for key, value in changes.items() if key not in of_task}
+    return TaskSettings.parse(of_task), model_settings(name, task, of_model)
+
+
+def fit(
+    data: "DataSource",
+    out: str | os.PathLike[str],
+    *,
+    model: str | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    refit: bool = False,
+    threads: int | None = None,
+    **options: Any,
+) -> Fitted:
+    """Train on a file, a folder, a pandas table or a known data set, and report on a part that was held out.
+
+    `out` becomes the model folder, with `report.md` in it. `refit` then trains on everything, for use.
+    `options` say how to read the data, as the command's flags do.
+
+    >>> fit("chinatown", "m", settings={"epochs": 20}).scores[0]["accuracy"]
+    """
+    out, started = Path(out), time.time()
+    check_target(out)
+    if not 0 <= seed < 2**32:
+        raise RoadstateError(f"The seed {seed} is out of range. Give one from 0 to {2**32 - 1}.")
+    if model:
+        network_type(model)
+    table = read_data(data, options)
+    name = model or DEFAULT_MODELS[table.task]
+    task_settings, chosen = split_settings(name, table.task, settings or {})
+    prepared, findings, data_hash = prepare(table, task_settings), validate(table), digest(table)
+    notes = table.about.notes + task_type(table.task).label(table).notes
+    key = work_key(data_hash, name, task_settings.model_dump(), chosen.model_dump(), seed, threads)
+    with device.threads(threads), resumable(key) as checkpoints:
+        tested = final = fit_model(prepared, name, chosen, seed, checkpoints=checkpoints)
+        scored = score(tested, table, prepared.split.test)
+        if refit:
+            final = refit_model(tested, prepare(table, task_settings, everything=True), checkpoints / "refit.pt")
+        with model_folder(final, out) as draft:
+            write_fit_report(draft, scored, prepared, findings, notes, refitted=refit)
+    rows = scored.rows()
+    tags = {"data_hash": data_hash, "refit": str(refit)}
+    run_id = track(f"{table.about.name} {name} seed {seed}", final, tags=tags, started=started, folder=out, rows=rows)
+    return Fitted(model=final, scores=rows, notes=notes, findings=findings, run_id=run_id)

@@ -1,0 +1,20 @@
+"""Answer for new data."""
+
+from typing import TYPE_CHECKING, Any
+
+from roadstate.api.inputs import load, read_data
+from roadstate.evaluation.predictions import Predictions, predict_data
+
+if TYPE_CHECKING:
+    from roadstate.api.inputs import DataSource, ModelSource
+
+
+def predict(model: "ModelSource", data: "DataSource", *, latest: bool = False, **options: Any) -> Predictions:
+    """Answer for every case, or for every site and time with a reading. No labels are needed.
+
+    With `latest`, answer once for each site, as of the data's last time.
+
+    >>> predict("m", "today.csv", latest=True).to_pandas()
+    """
+    loaded = load(model)
+    return predict_data(loaded, read_data(data, options, loaded), latest=latest)

@@ -1,0 +1,29 @@
+"""The `roadstate` command. A command's module imports its work only when it runs, so that help is quick."""
+
+import sys
+
+import typer
+
+from roadstate.cli import data, models
+from roadstate.errors import RoadstateError, one_line
+
+app = typer.Typer(
+    help="Tell what state a road is in, now and in the next hours.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(models.fit)
+app.command()(models.evaluate)
+app.command()(models.predict)
+app.command()(data.label)
+app.command()(data.inspect)
+
+
+def main() -> None:
+    """Run a command. A fault in the input or the set-up ends it with one line and status 1."""
+    try:
+        app(prog_name="roadstate")
+    except (RoadstateError, OSError, MemoryError) as error:
+        sys.exit(f"error: {one_line(error)}")

@@ -1,0 +1,107 @@
+"""The commands that fit a model and use it."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from roadstate.cli.flags import DataArgument, ModelArgument, check_outputs, reads_data, say
+from roadstate.errors import RoadstateError
+from roadstate.models.registry import MODELS
+
+
+def _assignments(pairs: list[str]) -> dict[str, Any]:
+    """KEY=VALUE pairs. A list, or null, is written as in JSON; the settings' own types read the rest."""
+    changes: dict[str, Any] = {}
+    for pair in pairs:
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise RoadstateError(f"--set {pair} has no value. Write it as KEY=VALUE.")
+        try:
+            changes[key] = json.loads(value) if value == "null" or value.startswith("[") else value
+        except ValueError:
+            changes[key] = value
+    return changes
+
+
+def _show(rows: list[dict[str, Any]]) -> None:
+    for row in rows:
+        ahead = "" if row["horizon_min"] is None else f", {row['horizon_min']} min ahead"
+        scores = f"accuracy {row['accuracy']:.4f}, macro-F1 {row['macro_f1']:.4f}"
+        if "onset_average_precision" in row:
+            scores += f", onset average precision {row['onset_average_precision']:.4f}"
+        typer.echo(f"{row['model']} on {row['dataset']}{ahead}: {scores} (n = {row['n_test']:,})")
+
+
+@reads_data
+def fit(
+    data: DataArgument,
+    out: Annotated[Path, typer.Option(help="The model folder to write.")],
+    model: Annotated[str | None, typer.Option(help=f"The task's best by default. One of {', '.join(MODELS)}.")] = None,
+    seed: Annotated[int, typer.Option(help="Seeds the training.")] = 0,
+    changes: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")] = None,
+    refit: Annotated[bool, typer.Option("--refit", help="After the report, train on everything, for use.")] = False,
+    threads: Annotated[int | None, typer.Option(min=1, help="CPU threads to train on.")] = None,
+    **options: Any,
+) -> None:
+    """Train a model, and report on data that was held out."""
+    from roadstate.api.fit import fit
+
+    settings = _assignments(changes or [])
+    fitted = fit(data, out, model=model, seed=seed, settings=settings, refit=refit, threads=threads, **options)
+    say([*fitted.notes, *fitted.findings.lines()])
+    _show(fitted.scores)
+    say([f"Wrote the model to {out}. Its report is {out / 'report.md'}."])
+
+
+@reads_data
+def evaluate(
+    model: ModelArgument,
+    data: DataArgument,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects, as results.csv has rows.")] = False,
+    **options: Any,
+) -> None:
+    """Score a model on labelled data that it was not fitted on."""
+    from roadstate.api.evaluate import evaluate
+    from roadstate.evaluation.scoring import RESULT_KEYS
+
+    evaluation = evaluate(model, data, **options)
+    say([f"Left out {evaluation.left_out:,} samples that the model was fitted on."])
+    if as_json:
+        typer.echo(json.dumps([{key: row[key] for key in RESULT_KEYS} for row in evaluation.scores], indent=1))
+    else:
+        _show(evaluation.scores)
+
+
+@reads_data
+def predict(
+    model: ModelArgument,
+    data: DataArgument,
+    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    latest: Annotated[bool, typer.Option("--latest", help="Answer once a site, as of the data's last time.")] = False,
+    warnings: Annotated[Path | None, typer.Option(help="Also list the coming onsets in this CSV file.")] = None,
+    false_alarm_rate: Annotated[float, typer.Option(help="The share of sites that stay clear and are warned.")] = 0.05,
+    html: Annotated[Path | None, typer.Option(help="Also write a page of the latest answers, to open offline.")] = None,
+    **options: Any,
+) -> None:
+    """Answer for new data. It needs no labels."""
+    from roadstate.api.inputs import load
+    from roadstate.api.predict import predict
+    from roadstate.evaluation.predictions import check_warnings
+    from roadstate.reporting.csv_files import write_csv
+
+    check_outputs([out, warnings, html], [data, options["sites"], options["class_map"]])
+    loaded = load(model)
+    if warnings:
+        check_warnings(loaded, false_alarm_rate)
+    predictions = predict(loaded, data, latest=latest, **options)
+    say(predictions.data.about.notes)
+    if html:
+        from roadstate.reporting.page import write_page
+
+        write_page(predictions, html, false_alarm_rate)
+    tables = {out: predictions.table()} | ({warnings: predictions.warnings(false_alarm_rate)} if warnings else {})
+    for path, table in tables.items():
+        write_csv(table, path)
+        say([f"Wrote {len(table):,} rows to {path}."])
