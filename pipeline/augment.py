@@ -1,0 +1,37 @@
+"""Encode a data set's text or frames once for all its models, and draw examples."""
+
+import json
+
+import numpy as np
+
+from pipeline.runs import load_prepared
+from pipeline.stage import AUGMENTED, RECIPES, params, run_stage, write_json
+from roadstate.modalities.embeddings import EmbeddingCache
+from roadstate.models.registry import DEFAULT_MODELS, model_settings
+from roadstate.reporting.examples import draw_examples, pick_examples
+from roadstate.training import device, fitting
+
+BATCH = 4096
+
+
+def augment(task: str, dataset: str) -> None:
+    prepared, folder = load_prepared(task, dataset), AUGMENTED / dataset
+    recipe = json.loads((RECIPES / task / "augment.json").read_bytes())
+    settings = model_settings(DEFAULT_MODELS[task], task, recipe["settings"])
+    for part in ("embeddings", "examples"):
+        (folder / part).mkdir(parents=True, exist_ok=True)
+    with device.threads(params()["threads"]):
+        # Only this stage's own folder, so that its output is whole whatever the user's cache holds.
+        modalities, inputs = fitting.augment(prepared, settings, EmbeddingCache((folder / "embeddings",)))
+        if modalities and task != "congestion":
+            split = prepared.split
+            every = (split.train + split.validation + split.test).index
+            for index in np.array_split(every, -(-len(every) // BATCH)):
+                inputs(index)
+        samples = pick_examples(prepared, params()["augment"]["examples"])
+        examples = draw_examples(prepared, modalities, inputs, samples, folder / "examples" / "examples.png")
+    write_json(folder / "examples" / "examples.json", examples)
+
+
+if __name__ == "__main__":
+    run_stage(augment)

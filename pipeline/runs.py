@@ -1,0 +1,128 @@
+"""One model, fitted on one data set with one seed. A run that has finished is not run again."""
+
+import json
+import shutil
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pipeline.stage import AUGMENTED, ENCODED, load_data, write_json
+from roadstate.errors import RoadstateError, one_line
+from roadstate.modalities.embeddings import EmbeddingCache
+from roadstate.models.registry import network_type
+from roadstate.records import digest, load_record
+from roadstate.tasks.base import Split
+from roadstate.tasks.registry import task_type
+from roadstate.training import device
+from roadstate.training.checkpoints import resumable, work_folder, work_key
+from roadstate.training.fitting import cross_validate, fit_model
+from roadstate.training.folder import save_model
+from roadstate.training.model import Model
+from roadstate.training.preparation import Prepared
+from roadstate.training.tracking import track
+
+T = TypeVar("T")
+MODEL, OUTCOME = "model", "outcome.json"
+
+
+@lru_cache(maxsize=1)
+def load_prepared(task: str, dataset: str) -> Prepared:
+    """What `validate` and `encode` wrote."""
+    fitted = load_record(task_type(task), ENCODED / dataset / "task")
+    return Prepared(load_data(task, dataset), fitted, load_record(Split, ENCODED / dataset / "split"))
+
+
+@lru_cache(maxsize=1)
+def data_hashes(task: str, dataset: str) -> tuple[str, ...]:
+    """Of the data, the preprocessing and the split."""
+    prepared = load_prepared(task, dataset)
+    return digest(prepared.data), digest(prepared.task), digest(prepared.split)
+
+
+def embedding_cache(dataset: str) -> EmbeddingCache:
+    """The user's cache, with what `augment` wrote."""
+    return EmbeddingCache.default(AUGMENTED / dataset / "embeddings")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """All that decides a fitted model, besides the data's content."""
+
+    task: str
+    dataset: str
+    model: str
+    recipe: dict[str, Any]
+    seed: int
+    threads: int
+    folds: int = 0
+    """Also validate by so many folds of the training data."""
+    variant: str = ""
+
+    @property
+    def key(self) -> str:
+        """Names the run's checkpoints, and its run in MLflow."""
+        return work_key(vars(self), data_hashes(self.task, self.dataset))
+
+    def track(self, model: Model | None, started: float, error: str = "", **logged: Any) -> None:
+        """Write to the run in MLflow."""
+        name = " ".join(filter(None, [self.dataset, self.model, self.variant, f"seed {self.seed}"]))
+        tags = {"data_hash": data_hashes(self.task, self.dataset)[0], "variant": self.variant, "error": error}
+        track(name, model, tags=tags, started=started, key=self.key, **logged)
+
+
+def _fit(run: Run, folder: Path) -> tuple[Model, dict[str, Any]]:
+    prepared, cache = load_prepared(run.task, run.dataset), embedding_cache(run.dataset)
+    settings = network_type(run.model).Settings.parse(run.recipe["settings"])
+    with device.threads(run.threads):
+        folds = cross_validate(prepared, run.model, settings, run.folds, run.seed, cache) if run.folds else []
+        model = fit_model(prepared, run.model, settings, run.seed, cache=cache, checkpoints=folder)
+    save_model(model, folder / MODEL)
+    return model, {"error": None, "folds": folds}
+
+
+def fit_run(run: Run) -> Path:
+    """Fit, or resume, and return a folder with OUTCOME and, unless that holds an error, MODEL.
+
+    A model that diverges or crashes is an outcome. A fault of the machine, such as a full disk, is raised.
+    """
+    started = time.time()
+    with resumable(run.key, keep=True) as folder:
+        if (folder / OUTCOME).exists():
+            return folder
+        try:
+            model, outcome = _fit(run, folder)
+        except (OSError, MemoryError):
+            raise
+        except Exception as error:
+            if isinstance(error.__cause__, OSError):
+                raise
+            print(f"{run.model} failed: {error}" if isinstance(error, RoadstateError) else traceback.format_exc())
+            outcome = {"error": one_line(error)[:300]}
+            run.track(None, started, outcome["error"])
+        else:
+            scores = [row["macro_f1"] for fold in outcome["folds"] for row in fold]
+            metrics = {"fit_seconds": time.time() - started}
+            metrics |= {"cross_validation_macro_f1": sum(scores) / len(scores)} if scores else {}
+            run.track(model, started, folder=folder / MODEL, metrics=metrics)
+        write_json(folder / OUTCOME, outcome)
+    return folder
+
+
+def outcome(folder: Path) -> dict[str, Any]:
+    """A finished run's OUTCOME."""
+    return json.loads((folder / OUTCOME).read_bytes())
+
+
+def each_run(work: Callable[[Run], T], runs: Sequence[Run]) -> list[T]:
+    """Do the same work for every run of a grid."""
+    return [work(run) for run in runs]
+
+
+def forget(runs: Sequence[Run]) -> None:
+    """Remove the checkpoints of runs whose results a stage has written."""
+    for run in runs:
+        shutil.rmtree(work_folder(run.key), ignore_errors=True)

@@ -1,0 +1,18 @@
+"""Split a data set by its task's protocol."""
+
+from pipeline.stage import LABELS, SPLITS, load_data, params, run_stage, write_json
+from roadstate.records import load_record, save_record
+from roadstate.tasks.base import Labels, TaskSettings
+from roadstate.tasks.registry import task_type
+
+
+def split(task: str, dataset: str) -> None:
+    labels = load_record(Labels, LABELS / dataset / "labels")
+    parts = task_type(task).split(load_data(task, dataset), labels, TaskSettings.parse(params()["split"][task]))
+    save_record(parts, SPLITS / dataset / "split")
+    sizes = {f"{part}_samples": len(getattr(parts, part)) for part in ("train", "validation", "test")}
+    write_json(SPLITS / f"{dataset}.json", sizes)
+
+
+if __name__ == "__main__":
+    run_stage(split)
