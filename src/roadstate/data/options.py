@@ -59,7 +59,7 @@ class Settled(Settings):
     ignore_columns: tuple[str, ...] = ()
     step_s: int | None = Field(None, ge=1)
     unit: SpeedUnit | None = None
-    unit_assumed: bool = False
+    unit_from: Literal["file", "flag", "rule"] | None = None
     temperature_unit: TemperatureUnit | None = None
     day_order: DayOrder | None = None
     decimal: Literal["point", "comma"] | None = None
@@ -73,5 +73,6 @@ class Settled(Settings):
     discrete_fields: tuple[str, ...] = ()
     continuous_fields: tuple[str, ...] = ()
     steps_per_day: int | None = None
+    classes: tuple[str, ...] = ()
     series_length: int | None = None
     value_columns: tuple[str, ...] = ()

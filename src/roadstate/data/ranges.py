@@ -26,12 +26,12 @@ LONGITUDE = Range("longitude", "^longitude$", -180, 180)
 
 RANGES = (
     SPEED,
-    Range("air temperature", "air.*_c$", -60, 60),
-    Range("dew point", "dew.*_c$", -60, 40),
+    Range("air temperature", "(^|_)air_?te?mp.*_c$", -60, 60),
+    Range("dew point", "(^|_)dew.*_c$", -60, 40),
     Range("road or ground temperature", "temp.*_c$", -60, 85),
-    Range("wind direction", "wind.*dir", 0, 360),
-    Range("wind speed", "(wind|gust).*(spd|speed|gust).*_(ms|m_s)$", 0, 75),
-    Range("wind speed", "wind.*(spd|speed)|gust", 0, 270),
+    Range("wind direction", "(^|_)wind_?dir", 0, 360),
+    Range("wind speed", "(^|_)(wind|gust).*(spd|speed|gust).*_(ms|m_s)$", 0, 75),
+    Range("wind speed", "(^|_)(wind.*(spd|speed)|gust)", 0, 270),
     Range("precipitation", "(prcp|precip|rain|snowfall).*_(mm|mm_h|cm|in)$", 0, 300),
     Range("visibility", "visibility", 0, 500_000),
     Range("humidity", "humidity", 0, 105),

@@ -110,9 +110,11 @@ def _read_files(paths: list[Path], context: Context) -> Data:
             listed = _SITES_FILE.match(path.name) or (any(sheet.table.header) and "time" not in sheet.roles)
             (listings if listed and "label" not in sheet.roles and as_sites(sheet) else sheets).append(sheet)
     if not sheets:
-        found = "lists sites, but has no readings" if listings else "holds no table with rows"
+        found = "lists sites, but has no readings" if listings else "has no rows of data"
         remedy = (
-            "Pass it as --sites beside the readings" if listings else "Give CSV, TSV, Parquet, xlsx, h5 or .ts files"
+            "Pass it as --sites beside the readings"
+            if listings
+            else "Give CSV, Parquet, xlsx, h5 or .ts files with rows"
         )
         raise RoadstateError(f"{context.about.name} {found}. {remedy}.")
     return _read_sheets(sheets, listings, context)

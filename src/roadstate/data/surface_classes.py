@@ -31,7 +31,7 @@ _CODES = {
 def state_key(state: str) -> str:
     """One spelling for `Ice Watch`, `ice_watch` and `iceWatch`, and one for `3` and `3.0`."""
     try:
-        return f"{float(state.replace(',', '.')):g}"
+        return f"{float(state.replace(',', '.')):.15g}"
     except ValueError:
         return key(state).replace("_", "")
 

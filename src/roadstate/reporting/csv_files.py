@@ -6,8 +6,37 @@ import polars as pl
 
 from roadstate.files import atomic_file
 
+_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
-def write_csv(frame: pl.DataFrame, path: Path) -> None:
-    """Write a table atomically."""
-    with atomic_file(path) as draft:
-        frame.write_csv(draft, datetime_format="%Y-%m-%d %H:%M:%S")
+
+def _inert(texts: pl.Series) -> pl.Series:
+    """An apostrophe before any text that a spreadsheet would run. A plain number, such as -1, is left alone."""
+    formula = texts.str.contains(_FORMULA) & ~texts.str.contains(_NUMBER)
+    return ("'" + texts).zip_with(formula.fill_null(False), texts)
+
+
+def _cells(column: pl.Series) -> pl.Series:
+    """A column ready to write. Times and texts repeat a great deal, so each distinct one is handled once."""
+    if isinstance(column.dtype, pl.Datetime):
+        distinct = column.drop_nulls().unique().sort()
+        spelled = distinct.dt.strftime("%Y-%m-%d %H:%M:%S" + ("%:z" if column.dtype.time_zone else ""))
+        if distinct.is_empty():
+            return column.cast(pl.String)
+        return column.to_physical().replace_strict(distinct.to_physical(), spelled, return_dtype=pl.String)
+    if column.dtype.is_float():
+        return column.fill_nan(None)
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        distinct = column.unique().cast(pl.String)
+        return column if _inert(distinct).equals(distinct) else _inert(column.cast(pl.String))
+    return column
+
+
+def write_csv(frame: pl.DataFrame, path: Path, rows_at_once: int = 1_000_000) -> None:
+    """Write a table atomically, with ISO times, an empty cell for NaN, and text that stays text."""
+    names = _inert(pl.Series(frame.columns, dtype=pl.String))
+    with atomic_file(path) as draft, draft.open("wb") as stream:
+        for start in range(0, max(frame.height, 1), rows_at_once):
+            part = frame.slice(start, rows_at_once)
+            cells = pl.DataFrame([_cells(column).alias(name) for column, name in zip(part, names, strict=True)])
+            cells.write_csv(stream, include_header=start == 0)

@@ -10,7 +10,7 @@ import polars as pl
 BLANKS = ("", "na", "n/a", "n.a.", "nan", "null", "nat", "<na>", "#n/a", "-", "--", "–", "—", "?", ".")
 """The spellings of a missing value, in lower case."""
 
-_UNIT = r"(?i)\s*(mph|km/?h|kph|m/s|[°º]\s?[cf]?|%|mm|cm|m)$"
+_UNIT = r"(?i)\s*(mph|km/?h|kph|m/?s|kn|kt|hpa|deg|[°º]\s?[cf]?|%|mm|cm|m)$"
 _NUMBER = re.compile(r"[-+−(]?(\d[\d.,'’\s]*|[.,]\d+)([eE][-+]?\d+)?\)?")
 _GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+$" for mark in ".,"}
 
@@ -25,19 +25,26 @@ def is_blank(cell: str) -> bool:
     return cell.lower() in BLANKS
 
 
+def is_grouped(cell: str, mark: str) -> bool:
+    """Whether a mark in a number may part its thousands, as in 1,234."""
+    return re.match(_GROUPED[mark], cell) is not None
+
+
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that most cells prove: 1,5 and 1.234,5 prove the comma, and 1,234 nothing."""
     votes = {"point": 0, "comma": 0}
     for cell in cells:
         found = re.fullmatch(r"[-+−]?(?:\d+|\d{1,3}(?:[.,'\s]\d{3})+(?=[.,]))([.,])\d+", cell)
-        if found and not re.match(_GROUPED[found[1]], cell) and cell.count(found[1]) == 1:
+        if found and not is_grouped(cell, found[1]) and cell.count(found[1]) == 1:
             votes["point" if found[1] == "." else "comma"] += 1
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
 def _respelled(cells: pl.Series, decimal: str) -> pl.Series:
     """Numbers as people write them: 1 234,5 and 1,234.5 and −3 and (3) and 65 mph."""
-    text = pl.first().str.replace(_UNIT, "").str.replace_all(r"[\s'’]", "").str.replace("^[−–]", "-")
+    text = (
+        pl.first().str.replace(_UNIT, "").str.normalize("NFKC").str.replace_all(r"[\s'’]", "").str.replace("^[−–]", "-")
+    )
     frame = cells.to_frame().select(text.str.replace(r"^\((.*)\)$", "-$1").str.replace("^(.*\\d)-$", "-$1"))
     text = pl.first()
     comma_groups = text.str.contains(r",\d{3}\.|,.*,") | (text.str.contains(_GROUPED[","]) & (decimal != "comma"))
@@ -87,6 +94,11 @@ def text(cells: pl.Series) -> pl.Series:
     return cells.cast(pl.String).str.strip_chars().replace("", None)
 
 
+def names(cells: pl.Series) -> pl.Series:
+    """As `text`, with one spelling for what looks the same: composed accents, and plain spaces."""
+    return text(text(cells).str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " "))
+
+
 @dataclass(frozen=True)
 class Coded:
     """A column of few distinct texts, so that each is parsed once. `codes` is [n] int32, -1 where empty."""
@@ -108,6 +120,11 @@ class Coded:
         ends = np.cumsum([len(part.names) for part in parts])
         renumbered = np.split(merged.codes, ends[:-1])
         return cls(merged.names, np.concatenate([p.spread(new, -1) for p, new in zip(parts, renumbered, strict=True)]))
+
+    def respelled(self, spellings: pl.Series) -> "Coded":
+        """The column with each name replaced. Names that become equal merge."""
+        merged = Coded.of(spellings)
+        return Coded(merged.names, self.spread(merged.codes, -1))
 
     def spread(self, per_name: np.ndarray, empty: object) -> np.ndarray:
         """[n] from a value for each name, with `empty` for the empty cells."""

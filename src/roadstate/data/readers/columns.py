@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from roadstate.data.ranges import range_of
+from roadstate.data.readers.cells import is_number
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.formats import Format, recognise
 from roadstate.data.readers.headers import ROLES, field_name, key, speed_unit, stem
@@ -62,15 +63,40 @@ def _settle_time(table: Table, roles: dict[str, int], flagged: bool) -> None:
         named = column == roles.get("time")
         return 2 * sum(bool(_CLOCK.fullmatch(cell)) and (named or ":" in cell) for cell in sample) > len(sample)
 
-    dates = table.dates if table.dates is not None else roles.get("date")
+    dates = table.dates
+    if dates is None and "date" in roles and any(re.match(r"\d{5}", cell) for cell in table.sample(roles["date"])):
+        dates = roles["date"]
     if dates is not None and "time" in roles and roles["time"] != dates and holds_clocks(roles["time"]):
         roles["clock"], roles["time"] = roles["time"], dates
     elif dates is not None and not flagged:
         roles.setdefault("time", dates)
     after = roles.get("time", len(table.header)) + 1
-    if "clock" not in roles and after < len(table.header) and holds_clocks(after):
-        if not any(":" in cell for cell in table.sample(after - 1)[:20]):
-            roles["clock"] = after
+    beside = "clock" not in roles and after < len(table.header) and holds_clocks(after)
+    if beside and not any(":" in cell for cell in table.sample(after - 1)[:20]):
+        roles["clock"] = after
+
+
+def _settle_site(table: Table, roles: dict[str, int]) -> None:
+    """A column `id` that counts the rows names no site. A name serves where there is no id."""
+    if "time" in roles and roles.get("site", -1) == roles.get("case"):
+        ids, times = table.sample(roles["site"]), table.sample(roles["time"])
+        if len(set(ids)) == len(ids) > 2 and 2 * len(set(times)) > len(times) and all(map(str.isdigit, ids)):
+            del roles["site"]
+    if "site" not in roles and "name" in roles:
+        roles["site"] = roles.pop("name")
+
+
+def _numeric(table: Table, columns: list[int]) -> list[int]:
+    return [n for n in columns if not table.sample(n) or any(map(is_number, table.sample(n)[:10]))]
+
+
+def _unnamed_speed(sheet: Sheet) -> list[int]:
+    """The columns that may be the speed of a long table: one with a unit of speed, or one called `value`."""
+    header, rest = sheet.table.header, sheet.others(*sheet.roles)
+    values = [n for n in rest if stem(header[n]) == "value"]
+    if "site" not in sheet.roles:
+        return values if values and _numeric(sheet.table, rest) == values else []
+    return values + [n for n in rest if speed_unit(header[n]) and not re.search("wind|gust|limit", key(header[n]))]
 
 
 def sheet_of(table: Table, context: Context) -> Sheet:
@@ -87,25 +113,20 @@ def sheet_of(table: Table, context: Context) -> Sheet:
             context.settled.setdefault("columns", {})[role] = name
             flagged.add(role)
     _settle_time(table, roles, "time" in flagged)
-    if "label" in roles and "time" in roles and ("label" in flagged or "surface" not in roles):
-        if context.options.task == "surface" or _holds_states(table, roles["label"], context):
-            roles["surface"] = roles.pop("label")
-    if "site" not in roles and "name" in roles:
-        roles["site"] = roles.pop("name")
-    if "speed" not in roles:
-        rest = Sheet(table, form, roles, ignored).others(*roles)
-        speeds = [
-            n for n in rest if speed_unit(table.header[n]) and not re.search("wind|gust|limit", key(table.header[n]))
-        ]
-        values = [n for n in rest if stem(table.header[n]) == "value"]
-        if len(speeds + values) == 1 and ("site" in roles or (values and len(rest) == 1)):
-            roles["speed"] = (speeds + values)[0]
+    _settle_site(table, roles)
+    may_be_state = "label" in roles and "time" in roles and ("label" in flagged or "surface" not in roles)
+    if may_be_state and _holds_states(table, roles["label"], context):
+        roles["surface"] = roles.pop("label")
+    if "speed" not in roles and len(speeds := _unnamed_speed(Sheet(table, form, roles, ignored))) == 1:
+        roles["speed"] = speeds[0]
     return Sheet(table, form, roles, ignored)
 
 
 def _holds_states(table: Table, column: int, context: Context) -> bool:
     states = {state_key(state) for state, name in class_map().items() if name != MISSING}
     options = context.options
+    if options.task:
+        return options.task == "surface"
     return bool(options.class_map or options.surface_codes or states & set(map(state_key, table.sample(column))))
 
 
@@ -130,15 +151,19 @@ def task_of(sheet: Sheet, context: Context) -> str:
     roles, header = sheet.roles, sheet.table.header
     if context.options.speed_column and "speed" in roles:
         return "congestion"
+    rest = sheet.others(*roles)[:50]
+    if "time" not in roles and (len(_numeric(sheet.table, rest)) > 5 or not {"speed", "surface", "frame"} & set(roles)):
+        return "series"
     if "surface" in roles or "frame" in roles or sheet.format.spare_surfaces:
         return "surface"
-    if "speed" in roles and ("time" in roles or "label" not in roles):
+    if "speed" in roles:
         return "congestion"
-    if "label" in roles or ("time" not in roles and "site" not in roles) or ("time" not in roles and "case" in roles):
+    if "label" in roles and ("site" not in roles or len(rest) > 5):
         return "series"
-    if any(range_of(field_name(header[column])[0]) for column in sheet.others(*roles)[:50]):
+    weather = sum(range_of(field_name(header[column])[0]) is not None for column in rest)
+    if weather and ("site" in roles or 2 * weather >= len(rest)):
         return "surface"
-    if "site" not in roles or "time" not in roles or roles["site"] == roles.get("case"):
+    if "site" not in roles or roles["site"] == roles.get("case"):
         return "congestion"
     raise RoadstateError(
         f"{sheet.table.name} has neither a speed nor a surface column among {some(header)}. "

@@ -7,6 +7,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -19,6 +20,7 @@ from roadstate.data.readers.context import Context
 from roadstate.data.readers.layout import Rows
 from roadstate.data.readers.table import HEAD_ROWS
 from roadstate.errors import RoadstateError
+from roadstate.progress import progress
 
 BLOCK = 16_000_000
 SEPARATORS = ("\t", ";", "|", ",")
@@ -26,8 +28,8 @@ SEPARATORS = ("\t", ";", "|", ",")
 SPACES = " "
 
 
-def _bytes(path: Path) -> IO[bytes] | gzip.GzipFile:
-    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+def _unpacked(raw: IO[bytes], path: Path) -> IO[bytes] | gzip.GzipFile:
+    return gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
 
 
 def encoding_of(path: Path, context: Context) -> str:
@@ -38,8 +40,8 @@ def encoding_of(path: Path, context: Context) -> str:
         except LookupError:
             raise RoadstateError(f"Unknown encoding {name!r}. Give --encoding a name such as cp1251.") from None
     else:
-        with _bytes(path) as stream:
-            top = stream.read(1_000_000)
+        with path.open("rb") as raw:
+            top = _unpacked(raw, path).read(1_000_000)
         # Whole lines only, so that no character is cut in two.
         top = top[: top.rfind(b"\n") + 1] if len(top) == 1_000_000 and b"\0" not in top else top
         match = from_bytes(top, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
@@ -49,9 +51,11 @@ def encoding_of(path: Path, context: Context) -> str:
     return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
-def open_text(path: Path, encoding: str) -> IO[str]:
-    """A file as text, with every kind of line end read as a newline."""
-    return io.TextIOWrapper(_bytes(path), encoding=encoding)
+@contextmanager
+def open_text(path: Path, encoding: str) -> Iterator[tuple[IO[str], IO[bytes]]]:
+    """A file as text with every kind of line end read as a newline, and as the bytes on disk."""
+    with path.open("rb") as raw, io.TextIOWrapper(_unpacked(raw, path), encoding=encoding) as stream:
+        yield stream, raw
 
 
 def lines(stream: IO[str], name: str) -> Iterator[str]:
@@ -77,43 +81,53 @@ def first_rows(path: Path, encoding: str) -> tuple[Rows, list[int], str]:
     """The first rows, the line at which each begins, and the separator that splits most of them."""
     top: list[str] = []
     size = 0
-    with open_text(path, encoding) as stream:
+    with open_text(path, encoding) as (stream, _):
         for line in islice(lines(stream, path.name), HEAD_ROWS):
             top.append(line)
             if (size := size + len(line)) > 500_000 and len(top) > 5:
                 break
-    if any("\0" in line for line in top):
+    if sum(len(re.findall("[\0-\x08]", line)) for line in top) > size / 100:
         raise RoadstateError(f"{path.name} is not a text table. Save it as CSV, Parquet or xlsx.")
     bare = [re.sub('"[^"]*"', "", line) for line in top if line.strip()]
     shares = Counter({mark: sum(mark in line for line in bare) for mark in SEPARATORS})
     most = max(shares.values())
     separator = next(mark for mark in SEPARATORS if shares[mark] >= 0.7 * most) if 4 * most > len(bare) else SPACES
     limits.COLUMNS.check(max((len(line.split(separator.strip(" ") or None)) for line in bare), default=0), path.name)
-    return *_split(top, separator), separator
+    return *_split([line.replace("\0", "") for line in top], separator), separator
 
 
 def _blocks(path: Path, encoding: str, skip: int) -> Iterator[str]:
     """Runs of whole rows. A block goes on while a quoted cell is open."""
-    size = 0
-    with open_text(path, encoding) as stream:
+    size, rows, on_disk = 0, 0, path.stat().st_size
+    with (
+        open_text(path, encoding) as (stream, raw),
+        progress(None, "reading", total=on_disk, unit="B", unit_scale=True) as bar,
+    ):
         rest = lines(stream, path.name)
         for _ in islice(rest, skip):
             pass
         while block := stream.read(BLOCK):
             more = [next(rest, "")]
-            quotes = block.count('"') + more[0].count('"')
+            quotes = (block.count('"') if '"' in block else 0) + more[0].count('"')
             while quotes % 2 and len(more) < 1000 and (line := next(rest, "")):
                 more.append(line)
                 quotes += line.count('"')
-            limits.FILE_BYTES.check(size := size + len(block), path.name)
-            yield block + "".join(more)
+            block += "".join(more)
+            size, rows = size + len(block), rows + block.count("\n")
+            # What the whole holds, at the rate so far and with a margin: a refusal need not wait for the end.
+            whole = max(0.8 * on_disk / raw.tell(), 1)
+            limits.FILE_BYTES.check(int(size * whole), path.name)
+            limits.ROWS.check(int(rows * whole), path.name)
+            yield block.replace("\0", "")
+            bar.update(raw.tell() - bar.n)
 
 
-def _parse(block: str, separator: str, width: int) -> pl.DataFrame:
+def _parse(block: str, separator: str, width: int, name: str) -> pl.DataFrame:
     names = [str(column) for column in range(width)]
+    limits.PADDING.check(block.count("\n") * width - len(block), name)
     if separator == SPACES:
         block = re.sub(r"(?m)^ +| +$| +(?= )", "", block)
-    if '"' in block and re.search(f'[^"\n{separator}]"[^"\n{separator}]| "|" ', block):
+    if '"' in block and pl.Series([block]).str.contains(f'[^"\n{separator}]"[^"\n{separator}]| "|" ').item():
         # Polars takes no quote inside a bare cell, and no space around a quoted one. The csv module does.
         tidy = io.StringIO()
         rows = csv.reader(io.StringIO(block), delimiter=separator, skipinitialspace=True)
@@ -129,9 +143,9 @@ def batches(path: Path, encoding: str, separator: str, skip: int, width: int | N
         if width is None:
             needed = 1 + max(line.count(separator) for line in block.split("\n"))
             limits.COLUMNS.check(needed if separator != SPACES else needed // 4, path.name)
-            yield _parse(block, separator, needed)
+            yield _parse(block, separator, needed, path.name)
             continue
-        frame = _parse(block, separator, width + 1)
+        frame = _parse(block, separator, width + 1, path.name)
         spilled = frame.filter(pl.last().str.strip_chars() != "")
         if spilled.height:
             row = separator.join(cell or "" for cell in spilled.row(0))

@@ -20,13 +20,17 @@ from roadstate.errors import RoadstateError
 
 MOST_CATEGORIES = 1000
 MOST_LIKELY_CELSIUS = 25
+MOST_LIKELY_SLIPPERY_CELSIUS = 12
 _CODE = re.compile(r"(^|_)(type|code|status|state|class|category|condition)$")
 _SENSOR = re.compile(r"grip|friction|^surface_")
 _TO_CELSIUS = {"f": lambda values: (values - 32) / 1.8, "k": lambda values: values - 273.15}
 
 
-def field_columns(sheet: Sheet) -> dict[str, tuple[int, str | None]]:
-    """Each field's column and, for a temperature, its unit. Other times and ids are no fields."""
+def field_columns(sheet: Sheet, flag: str | None) -> dict[str, tuple[int, str | None]]:
+    """Each field's column and, for a temperature, its unit: its own or, with no `flag`, that of the others.
+
+    Further times and ids are no fields.
+    """
     table = sheet.table
     found: dict[str, tuple[int, str | None]] = {}
     for column in sheet.others("time", "clock", "site", "surface", "frame", *FACTS):
@@ -39,7 +43,9 @@ def field_columns(sheet: Sheet) -> dict[str, tuple[int, str | None]]:
         if name in found and unit is None:
             raise RoadstateError(f"{table.name} has two columns named {table.header[column]!r}. Rename or remove one.")
         found.setdefault(name, (column, unit))
-    return found
+    stated = {unit for _, unit in found.values() if unit}
+    shared = stated.pop() if len(stated) == 1 and not flag else ""
+    return {name: (column, shared if unit == "" else unit) for name, (column, unit) in found.items()}
 
 
 @dataclass
@@ -68,7 +74,7 @@ class Fields:
             if unit == "":
                 self._unitless.add(name)
                 unit = context.given("temperature_unit")
-            elif unit in ("c", "f"):
+            elif unit == "f":
                 context.settled.setdefault("temperature_unit", unit)
             if unit in _TO_CELSIUS:
                 values = np.round(_TO_CELSIUS[unit](values), 6)
@@ -77,7 +83,9 @@ class Fields:
             if not np.isnan(values).all() or words is not None:
                 self._numbers[name].append((start, values.astype(np.float32)))
             if words is not None:
-                self._words[name].append((start, cells.Coded.of(words.str.to_lowercase())))
+                coded = cells.Coded.of(words)
+                plain = coded.names.str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".")
+                self._words[name].append((start, coded.respelled(plain)))
 
     def _named(self, flag: str, known: set[str]) -> set[str]:
         """The fields that a flag names, or that it named when the model was fitted."""
@@ -112,16 +120,18 @@ class Fields:
                 )
         return names, codes
 
-    def _continuous(self, name: str, values: np.ndarray) -> np.ndarray:
+    def _continuous(self, name: str, values: np.ndarray, slippery: np.ndarray) -> np.ndarray:
         context = self.context
         if name in self._unitless and not (context.options.temperature_unit or context.fallback.temperature_unit):
-            if (median := np.nanmedian(values)) > MOST_LIKELY_CELSIUS:
-                raise RoadstateError(
-                    f"{context.about.name} gives no unit for {name.removesuffix('_c')}, and its median of "
-                    f"{median:.0f} is high for °C. Give --temperature-unit f or --temperature-unit c."
-                )
+            known = ~np.isnan(values)
+            for rows, most in ((known, MOST_LIKELY_CELSIUS), (known & slippery, MOST_LIKELY_SLIPPERY_CELSIUS)):
+                if rows.any() and (median := np.median(values[rows])) > most:
+                    raise RoadstateError(
+                        f"{context.about.name} gives no unit for {name.removesuffix('_c')}, and {median:.0f} is high "
+                        "for °C on a winter road. Give --temperature-unit f or --temperature-unit c."
+                    )
             context.settled["temperature_unit"] = "c"
-            context.note("Temperatures with no unit are taken as °C (--temperature-unit says otherwise).")
+            context.note("Temperatures with no unit are taken as °C; --temperature-unit names another.")
         if bounds := range_of(name):
             outside = bounds.outside(values)
             context.mask(f"{bounds.quantity} out of range", np.count_nonzero(outside))
@@ -129,21 +139,22 @@ class Fields:
         return values
 
     def finish(
-        self, count: int, winners: np.ndarray, headed: set[str]
+        self, slippery: np.ndarray, winners: np.ndarray, headed: set[str]
     ) -> tuple[dict[str, np.ndarray], dict[str, Category], tuple[str, ...]]:
-        """Continuous and discrete fields on the grid, by name, and those that come from the surface sensor."""
+        """Continuous and discrete fields on the grid, by name, and those that come from the surface sensor.
+
+        `slippery` has an entry for each row, and a last one for the missing row that `winners` calls -1.
+        """
         context = self.context
         discrete, sensors = self._named("discrete_fields", headed), self._named("sensor_fields", headed)
         numbers, categories = {}, {}
         for name in sorted(self._numbers):
-            values = np.full(count + 1, np.nan, np.float32)  # The row -1 is the missing reading.
+            values = np.full(len(slippery), np.nan, np.float32)
             for start, part in self._numbers.pop(name):
                 values[start : start + len(part)] = part
             words = self._words.pop(name, [])
-            wordy, numeric = (
-                sum(np.count_nonzero(part.codes >= 0) for _, part in words),
-                np.count_nonzero(~np.isnan(values)),
-            )
+            wordy = sum(np.count_nonzero(part.codes >= 0) for _, part in words)
+            numeric = np.count_nonzero(~np.isnan(values))
             coded = name in discrete or name in self._codes
             if coded or (name not in context.fallback.continuous_fields and (wordy > numeric or _CODE.search(name))):
                 names, codes = self._category(name, values, words)
@@ -152,7 +163,7 @@ class Fields:
                     categories[name] = Category(names=tuple(names), codes=codes[winners])
             else:
                 context.mask("text in place of a number", wordy)
-                numbers[name] = self._continuous(name, values)[winners]
+                numbers[name] = self._continuous(name, values, slippery)[winners]
         kept = sorted(numbers.keys() | categories.keys())
         if left := sorted(headed.difference(kept)):
             context.note(f"Left out the fields {some(left)}, which are empty or hold free text.")

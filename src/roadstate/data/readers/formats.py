@@ -20,6 +20,8 @@ class Format:
     day_order: str | None = None
     zero_is_standstill: bool = False
     drop_silent_sites: bool = False
+    observed: str | None = None
+    """The column with the share that was measured. At 0 a speed is imputed, and counts as missing."""
     clock_changes: bool = True
     surface_codes: str | None = None
     spare_surfaces: tuple[str, ...] = ()
@@ -33,7 +35,9 @@ class Format:
 PLAIN = Format(name="plain table")
 
 _PEMS_COLUMNS = "timestamp station district freeway direction lane_type length samples observed flow occupancy speed"
-PEMS_STATION = Format(name="PeMS station 5-minute", unit="mph", day_order="mdy", drop_silent_sites=True)
+PEMS_STATION = Format(
+    name="PeMS station 5-minute", unit="mph", day_order="mdy", drop_silent_sites=True, observed="observed"
+)
 
 _PRECIPITATION = (
     "none, drizzle, unspecified, fog, mist, light rain, moderate rain, heavy rain, hail, rain, light snow, "
@@ -42,7 +46,13 @@ _PRECIPITATION = (
 
 FORMATS = (
     *(
-        Format(name="PeMS web export", marks=(step, "lane_points", "observed"), rename={step: "time"}, day_order="mdy")
+        Format(
+            name="PeMS web export",
+            marks=(step, "lane_points", "observed"),
+            rename={step: "time"},
+            observed="observed",
+            day_order="mdy",
+        )
         for step in ("5_minutes", "hour")
     ),
     # Both leave a gap out of the file, so that a zero is a reading.
@@ -84,7 +94,7 @@ _NTCIP_COLUMNS = ("ntcip", "surfacestatus")
 
 def _is_pems_station(table: Table) -> bool:
     row = table.head[0]
-    return len(row) >= 12 and is_date(row[0]) and row[4].upper() in ("N", "S", "E", "W") and row[5].isalpha()
+    return len(row) >= 12 and is_date(row[0]) and row[4].upper() in ("N", "S", "E", "W")
 
 
 def recognise(table: Table) -> tuple[Format, Table]:

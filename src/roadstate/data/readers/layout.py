@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from roadstate.data.readers.cells import is_blank, is_number
-from roadstate.data.readers.headers import KNOWN, speed_unit, stem
+from roadstate.data.readers.headers import KNOWN, ROLES, stem
 
 Rows = list[list[str]]
 
@@ -15,7 +15,9 @@ _DATE = re.compile(
     rf"|\d{{1,4}}(st|nd|rd|th|\.)?[- /]?{_MONTH}[-, /]*\d|{_MONTH}[- /]\d\d?(st|nd|rd|th)?\b.*\d\d)",
     re.IGNORECASE,
 )
-_UNIT_CELL = re.compile(r"[(\[].*[)\]]|(°|deg ?)?[cf]|%|mm|cm|m|deg|°|-|utc|local|units?", re.IGNORECASE)
+_UNIT_CELL = re.compile(
+    r"[(\[].*[)\]]|(°|deg ?)?[cf]|mph|kph|km/?h|m/?s|kn|[kcm]?m|k?g|hpa|deg|°|%|utc|units?", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -75,14 +77,18 @@ def _header_row(rows: Rows, used: list[int], dates: int | None) -> tuple[int, bo
     wide = [n for n in used if 2 * _filled(rows[n]) > widths[len(widths) // 2] and _filled(rows[n]) > 1]
     numeric = [n for n in used if sum(map(is_number, rows[n][:9])) > 1]
     first = min(wide[:1] + numeric[:1], default=used[0])
-    return first, _names(rows[first]) > 0 or _heads_series(rows[first])
+    top, below = rows[first], [rows[n] for n in used if n > first and rows[n] != rows[first]]
+    if top[0] not in ("", "0") and any(row[0] == top[0] for row in below):
+        return first, False  # A first cell that comes again is a class, even if it is called `day` or `link`.
+    return first, _heads_series(top) or (_names(top) > 0 and stem(top[0]) not in ROLES["date"])
 
 
 def _is_units(row: list[str]) -> bool:
     cells = [cell for cell in row if cell]
-    units = [c for c in cells if _UNIT_CELL.fullmatch(c) or (speed_unit(c) and stem(c) in ("mph", "kmh", "ms", "kph"))]
-    named = any(speed_unit(cell) or re.search("°|deg", cell) for cell in units)
-    return named and not any(cell[0].isdigit() for cell in cells) and 2 * len(units) >= len(cells)
+    units = [cell for cell in cells if _UNIT_CELL.fullmatch(cell)]
+    return (
+        bool(units) and not any(cell[0].isdigit() or is_date(cell) for cell in cells) and 2 * len(units) >= len(cells)
+    )
 
 
 def find_layout(rows: Rows) -> Layout | None:
@@ -96,7 +102,7 @@ def find_layout(rows: Rows) -> Layout | None:
     if not is_header:
         return Layout(title, None, first, dates)
     header, start = rows[first], first + 1
-    if start < len(rows) and _is_units(rows[start]):
+    if start < len(rows) and _is_units(rows[start]) and not any(map(is_number, rows[start])):
         units = rows[start] + [""] * len(header)
         header = [
             f"{name} ({u.strip('()[]')})" if u.strip("-") else name for name, u in zip(header, units, strict=False)

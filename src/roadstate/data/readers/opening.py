@@ -38,29 +38,33 @@ def _decimal(head: Rows, name: str, separator: str, context: Context) -> str:
     """The decimal mark: by flag, by a cell that proves it, or by the separator. Else 1,234 is refused."""
     if context.options.decimal:
         return context.given("decimal")
-    marked = (
-        [cell for row in head[:: 1 + len(head[0]) // 50] for cell in row if "," in cell or "." in cell] if head else []
-    )
-    if mark := cells.decimal_mark(marked[:1000]) or context.fallback.decimal:
+    columns = list(zip(*head, strict=True))[:: 1 + len(head[0]) // 20] if head else []
+    marked = [cell for column in columns for cell in column[:100] if "," in cell or "." in cell]
+    if mark := cells.decimal_mark(marked[:: 1 + len(marked) // 300]) or context.fallback.decimal:
         return mark
-    doubtful = next((cell for cell in marked if "," in cell and cells.is_number(cell)), None)
-    if doubtful and separator not in (";", ","):
+    commas = [cell for cell in marked if cells.is_grouped(cell, ",")]
+    points = [cell for cell in marked if cells.is_grouped(cell, ".")]
+    # 1.234 beside 987 may well be a thousand. Among numbers that all have three decimals it is not.
+    mixed = points and any(any(map(str.isdigit, column)) and set(points) & set(column) for column in columns)
+    if doubtful := (commas if separator not in (";", ",") else []) or (
+        points if mixed and separator in (";", "\t") else []
+    ):
         raise RoadstateError(
-            f"{name} has {doubtful!r}, whose comma may mark decimals or thousands. "
-            "Give --decimal comma or --decimal point."
+            f"{name} has {doubtful[0]!r}, whose mark may part decimals or thousands. "
+            "Name the decimal mark: --decimal comma or --decimal point."
         )
-    return "comma" if doubtful and separator == ";" else "point"
+    return "comma" if separator == ";" and not points else "point"
 
 
 def _tidy(batches: Batches, name: str, header: list[str] | None, width: int) -> Iterator[pl.DataFrame]:
     """Batches without empty rows or repeats of the header, as joined files have them."""
-    named = [column for column, cell in enumerate(header or ()) if cell][:3]
+    named = [column for column, cell in enumerate(header or ()) if cell and not cells.is_number(cell)][:3]
     with faults_of(name):
         for frame in batches():
             frame = frame.with_columns(pl.lit(None, pl.String).alias(str(n)) for n in range(frame.width, width))
             if frame.to_series().null_count():
                 frame = frame.filter(~pl.all_horizontal(pl.all().is_null()))
-            if header and named:
+            if header and named and frame.to_series(named[0]).str.contains(header[named[0]], literal=True).any():
                 same = (pl.nth(n).str.strip_chars("\ufeff ").eq_missing(header[n]) for n in named)
                 frame = frame.filter(~pl.all_horizontal(same))
             if frame.height:
@@ -117,9 +121,8 @@ def _workbook(path: Path, context: Context) -> list[Table]:
             wanted = context.options.sheet
             if wanted and wanted not in book.sheet_names:
                 raise unknown("sheet", wanted, book.sheet_names)
-            sheets = {
-                name: book.get_sheet_by_name(name).to_python() for name in ([wanted] if wanted else book.sheet_names)
-            }
+            names = [wanted] if wanted else book.sheet_names
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in names}
     except CalamineError as error:
         raise OSError(str(error)) from None
     tables = {}

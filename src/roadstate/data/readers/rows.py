@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from roadstate.data import limits
+from roadstate.data.readers import cells
 from roadstate.data.readers.cells import Coded, text
 from roadstate.data.readers.columns import Sheet
 from roadstate.data.readers.context import Context
@@ -70,6 +71,10 @@ class Rows:
         times, sites = Coded.join(self._times), Coded.join(self._sites)
         self._times, self._sites = [], []
         limits.SITES.check(len(sites.names), self.context.about.name)
+        spellings = cells.names(sites.names).str.replace(r"^'([=+\-@])", "$1")  # as our own output guards them
+        if spellings.str.contains(r"^\d+\.0$").all():  # whole numbers that went through a float
+            spellings = spellings.str.strip_suffix(".0")
+        sites = sites.respelled(spellings)
         names = sites.names.to_list()
         order = sorted(range(len(names)), key=lambda n: (re.sub(r"\d+", lambda d: d[0].zfill(20), names[n]), names[n]))
         return times, [names[n] for n in order], sites.spread(np.argsort(order).astype(np.int32), -1)

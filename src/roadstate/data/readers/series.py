@@ -12,6 +12,7 @@ from roadstate.data.readers.columns import Sheet
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.headers import key
 from roadstate.data.readers.layout import is_date
+from roadstate.data.surface_classes import state_key
 from roadstate.data.types import SeriesSet
 from roadstate.errors import RoadstateError
 
@@ -42,37 +43,54 @@ def _label_column(sheet: Sheet, columns: list[int], context: Context) -> int | N
         return None
     if _is_wordy(sheet, columns[0]):
         return columns[0]
-    names = [key(sheet.table.header[column]) for column in columns[:2]]
-    patterns = {re.sub(r"\d+", "0", name) for name in names}
-    named_alike = len(patterns) == 1 and not patterns & {"", "0"}
-    length = context.fallback.series_length
-    return None if len(columns) == length or (named_alike and len(columns) - 1 != length) else columns[0]
+    first, fallback = sheet.table.sample(columns[0]), context.fallback
+    if fallback.series_length:
+        known = {state_key(label) for label in fallback.classes}
+        hits = [state_key(cell) in known for cell in first]
+        if len(columns) == fallback.series_length:
+            return columns[0] if len(hits) >= 5 and all(hits) and not any(sheet.table.header) else None
+        return columns[0] if len(columns) == fallback.series_length + 1 or any(hits) else None
+    measured = len(set(first)) > max(len(first) / 2, 10) and any(re.search(r"[.,]\d*[1-9]", cell) for cell in first)
+    return None if measured or _numbered([sheet.table.header[n] for n in columns]) else columns[0]
+
+
+def _numbered(names: list[str]) -> list[int] | None:
+    """The number in each of names like t0, t1, t2, which differ in nothing else."""
+    parts = [re.fullmatch(r"(\D+)(\d+)(\D*)", key(name)) for name in names]
+    alike = len({part and (part[1], part[3]) for part in parts}) == 1 and all(parts)
+    return [int(part[2]) for part in parts if part] if alike else None
 
 
 def _value_columns(sheet: Sheet, columns: list[int], context: Context) -> list[int]:
-    """The columns of numbers, in the model's order where they have its names."""
+    """The columns of numbers: in the order of their numbered names, or in the model's if they have its names."""
     header = sheet.table.header
     if not any(header):
         return columns
     if wordy := {column for column in columns if _is_wordy(sheet, column)}:
         context.note(f"Left out the columns {some(header[column] for column in sorted(wordy))}, which hold text.")
-    by_name = {key(header[column]): column for column in columns if column not in wordy}
-    known = context.settled.get("value_columns") or context.fallback.value_columns
-    if (
-        known
-        and set(known) <= set(by_name)
-        and (len(known) == len(by_name) or not re.search(r"\d", "".join(set(by_name) - set(known))))
-    ):
-        context.settled["value_columns"] = known
-        return [by_name[name] for name in known]
     columns = [column for column in columns if column not in wordy]
-    if len(by_name) == len(columns):
-        context.settled.setdefault("value_columns", tuple(by_name))
-    return columns
+    if numbers := _numbered([header[column] for column in columns]):
+        return [column for _, column in sorted(zip(numbers, columns, strict=True))]
+    by_name = {key(header[column]): column for column in columns}
+    if len(by_name) < len(columns):
+        return columns
+    known = context.settled.setdefault("value_columns", context.fallback.value_columns or tuple(by_name))
+    return [by_name[name] for name in known] if set(known) == set(by_name) else columns
 
 
 def _texts(batch: pl.DataFrame, column: int | None) -> list[str] | None:
-    return None if column is None else cells.text(batch.to_series(column)).fill_null("").to_list()
+    return None if column is None else cells.names(batch.to_series(column)).fill_null("").to_list()
+
+
+def _remarks(batch: pl.DataFrame, columns: list[int], values: np.ndarray, label: int | None) -> np.ndarray:
+    """[n] the rows that are no case: a lone cell, words in place of all values, or a last row called Total."""
+    remarks = np.isnan(values).all(axis=1)
+    for row in np.flatnonzero(remarks).tolist():
+        found = [str(cell or "").strip() for cell in batch.row(row)]
+        remarks[row] = sum(map(bool, found)) < 2 or not all(cells.is_blank(found[column]) for column in columns)
+    labels = [text.lower() for text in _texts(batch, label) or [""]]
+    remarks[-1] |= labels[-1] in ("total", "sum") and labels.count(labels[-1]) == 1 and len(labels) > 2
+    return remarks
 
 
 def table_cases(sheet: Sheet, context: Context) -> list[Cases]:
@@ -80,9 +98,10 @@ def table_cases(sheet: Sheet, context: Context) -> list[Cases]:
     table, roles = sheet.table, sheet.roles
     headed = any(table.header)
     filled = [column for column in range(len(table.header)) if headed or table.sample(column)]
-    columns = (
-        sheet.others("label", "text", "case", "time", "site") if headed else list(range(filled[0], filled[-1] + 1))
-    )
+    columns = list(range(filled[0], filled[-1] + 1))
+    if headed:
+        # A first column called `site` holds the class, where no other is named for it.
+        columns = sheet.others("label", "text", "case", "time", "site" if "label" in roles or roles.get("site") else "")
     label = _label_column(sheet, columns, context)
     columns = _value_columns(sheet, [column for column in columns if column != label], context)
     if len(columns) < 2:
@@ -101,12 +120,9 @@ def table_cases(sheet: Sheet, context: Context) -> list[Cases]:
                 f"{table.name} has no column of times, and too much text for series of numbers. "
                 "Name the time with --time-column, or give it a label and the values in each row."
             )
-        labels, kept = _texts(batch, label), ~np.isnan(values).all(axis=1)
-        if not kept.all() and (labels is None or not headed or context.fallback.series_length is None):
-            # Only a row with one cell can be a remark; any other is a case, and must get its answer.
-            remark = ~kept & (batch.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy() < 2)
-            context.mask("row with no values", remark.sum())
-            batch, values = batch.filter(~remark), values[~remark]
+        if (remarks := _remarks(batch, wanted, values, label)).any():
+            context.mask("remark or total among the cases", remarks.sum())
+            batch, values = batch.filter(~remarks), values[~remarks]
         context.mask("text in place of a number", words.sum())
         used = np.flatnonzero(~np.isnan(values).all(axis=0))
         values = values[:, : max(len(columns), used[-1] + 1 if len(used) else 0)]
@@ -159,12 +175,16 @@ def join_cases(parts: list[Cases], context: Context) -> SeriesSet:
         texts = tuple(text for part in parts for text in getattr(part, field) or [""] * len(part.values))
         return texts if any(texts) else None
 
-    context.settled["series_length"] = shape[2]
+    labels = joined("labels")
+    if labels and (spellings := {state_key(c): c for c in context.fallback.classes if cells.is_number(c)}):
+        own = {label: spellings.get(state_key(label), label) for label in set(labels) - set(context.fallback.classes)}
+        labels = tuple(own.get(label, label) for label in labels)  # 1.0 is the model's class 1
+    context.settled |= {"series_length": shape[2], "classes": tuple(sorted(set(labels or ()) - {""})[:1000])}
     steps_per_day = context.given("steps_per_day")
     return SeriesSet(
         about=context.finish(part.format for part in parts),
         values=values,
-        labels=joined("labels"),
+        labels=labels,
         test=test,
         texts=joined("texts"),
         ids=joined("ids"),

@@ -44,7 +44,7 @@ class SiteFacts:
                 cells.text(pairs["value"]) if fact == "name" else cells.numbers(pairs["value"], sheet.table.decimal)[0]
             )
             unit = speed_unit(header[column]) if fact == "free_flow" else None
-            for site, value, count in zip(cells.text(pairs["site"]), values, pairs["len"], strict=True):
+            for site, value, count in zip(cells.names(pairs["site"]), values, pairs["len"], strict=True):
                 if site and value is not None and value == value:
                     self.seen[site][fact][value, unit] += count
 
@@ -102,7 +102,8 @@ def describe_sites(
     if listings and (absent := [site for site in entries if site not in listed.seen]):
         if len(absent) == len(ids) and context.options.sites:
             raise RoadstateError(
-                f"{listings[0].table.name} lists none of the data's sites, such as {some(ids, 3)}. Use the same ids in both."
+                f"{listings[0].table.name} lists none of the data's sites, such as {some(ids, 3)}. "
+                "Use the same ids in both."
             )
         context.note(f"{listings[0].table.name} does not list the sites {some(absent, 5)}.")
     known = _respelled(ids, list(context.fallback.padded_sites))

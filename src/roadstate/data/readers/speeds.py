@@ -1,99 +1,24 @@
 """Speed tables, wide or long, as one array of times by sites in mph."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
 from roadstate.data import limits
-from roadstate.data.ranges import SPEED
 from roadstate.data.readers import cells
-from roadstate.data.readers.columns import Sheet, position
+from roadstate.data.readers.columns import Sheet
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.grid import Grid, build_grid
-from roadstate.data.readers.headers import MPH_IN, UNIT_NAMES, key, speed_unit, without_speed_unit
+from roadstate.data.readers.headers import key, without_speed_unit
 from roadstate.data.readers.rows import Rows, placed_sites, time_fields
 from roadstate.data.readers.sites import describe_sites
+from roadstate.data.readers.speed_units import Cleaner
 from roadstate.data.types import SpeedTable
 from roadstate.errors import RoadstateError
+from roadstate.progress import progress
 
-MOST_LIKELY_MPH = 85
 _NOT_SITES = {"total", "sum", "average", "mean", "year", "month", "day", "weekday", "day_of_week", "hour", "minute"}
-
-
-@dataclass
-class _Cleaner:
-    """Turns cells into mph, and keeps count of what it assumed and blanked."""
-
-    context: Context
-    units: Counter[str] = field(default_factory=Counter)
-    unstated: bool = False
-
-    def unit(self, sheet: Sheet, column: int) -> str:
-        """The unit of a column: from the file, else a flag, the format, the model's file, or mph."""
-        table, flag = sheet.table, self.context.options.unit
-        hints = [table.header[column], *table.sample(column)[:1], table.title]
-        stated = next(filter(None, map(speed_unit, hints)), None)
-        if stated and flag and stated != flag:
-            raise RoadstateError(
-                f"{table.name} gives speeds in {UNIT_NAMES[stated]}, but --unit says {flag}. Drop the flag."
-            )
-        known = stated or flag or sheet.format.unit
-        self.unstated |= not known and "unit" not in sheet.roles
-        return known or self.context.fallback.unit or "mph"
-
-    def mph(self, values: np.ndarray, units: list[str], sheet: Sheet, batch: pl.DataFrame) -> np.ndarray:
-        """[rows, columns] in mph, with NaN for every reading that is none."""
-        context = self.context
-        scale = np.array([MPH_IN[unit] for unit in units])
-        if "unit" in sheet.roles:
-            named = cells.Coded.of(batch.to_series(sheet.roles["unit"]))
-            if unknown := [name for name in named.names if not speed_unit(name)]:
-                raise RoadstateError(f"{sheet.table.name} has speeds in {some(unknown)}. Use mph, km/h or m/s.")
-            units = [speed_unit(name) or "" for name in named.names] or units
-            scale = named.spread(np.array([MPH_IN[unit] for unit in units]), scale[0])[:, None]
-        self.units.update(units)
-        if (scale != 1).any():
-            values = np.round(values / scale, 9)  # so that a speed on a class bound stays on it
-        blanked = {"speed out of range": SPEED.outside(values)}
-        if context.given("zero_is_standstill") or sheet.format.zero_is_standstill:
-            context.note("A speed of 0 is a standstill.")
-        else:
-            blanked["speed of 0"] = values == 0
-        if sheet.format.name.startswith("PeMS") and (column := position(sheet.table.header, "observed")) is not None:
-            observed = cells.numbers(batch.to_series(column), sheet.table.decimal)[0]
-            blanked["imputed (0% observed)"] = (observed == 0)[:, None] & (values > 0)
-        for cause, where in blanked.items():
-            context.mask(cause, np.count_nonzero(where))
-            values[where] = np.nan
-        return values
-
-    def settle(self, speed: np.ndarray) -> str:
-        """Note the unit. Speeds with none that are too fast for mph stop the reading."""
-        context, fallback = self.context, self.context.fallback
-        unit = self.units.most_common(1)[0][0]
-        assumed = self.unstated and (fallback.unit is None or fallback.unit_assumed)
-        if self.unstated and unit == "mph" and not (fallback.unit and not fallback.unit_assumed):
-            early = speed[: max(int(0.7 * len(speed)), 1)]
-            columns = (column[~np.isnan(column)] for column in (speed if np.isnan(early).all() else early).T)
-            fast = [np.percentile(column, 85) for column in columns if len(column) > (50 if fallback.unit else 0)]
-            if fast and np.median(fast) > MOST_LIKELY_MPH:
-                raise RoadstateError(
-                    f"{context.about.name} gives no unit, and its free-flow speed of {np.median(fast):.0f} is "
-                    "high for mph. Give --unit kmh or --unit mph."
-                )
-        if self.unstated:
-            why = "as when the model was fitted" if fallback.unit else "--unit says otherwise"
-            context.note(f"The file gives no unit, so speeds are taken as {UNIT_NAMES[unit]} ({why}).")
-        else:
-            context.note(f"Speeds are in {' and '.join(UNIT_NAMES[name] for name in self.units)}.")
-        if zeros := context.masked["speed of 0"]:
-            context.note(
-                f"A speed of 0 is a missing reading ({zeros / speed.size:.2%} of the grid); see --zero-is-standstill."
-            )
-        context.settled |= {"unit": unit, "unit_assumed": assumed}
-        return unit
 
 
 def _site_columns(sheet: Sheet, context: Context) -> dict[str, int]:
@@ -110,7 +35,8 @@ def _site_columns(sheet: Sheet, context: Context) -> dict[str, int]:
 
     if left := [table.header[column] for column in columns if not is_site(column)]:
         context.note(f"Left out the columns {some(left)}, which hold no site's speeds.")
-    names = [(without_speed_unit(table.header[n]), n) for n in columns if table.header[n] not in left]
+    ids = cells.names(pl.Series([without_speed_unit(name) for name in table.header])).to_list()
+    names = [(ids[n], n) for n in columns if table.header[n] not in left]
     if not names:
         raise sheet.lacks("speed", "--speed-column")
     if twice := [name for name, count in Counter(name for name, _ in names).items() if count > 1]:
@@ -128,11 +54,11 @@ def _check_one_site(grid: Grid, values: np.ndarray, context: Context) -> None:
         )
 
 
-def _read_wide(sheets: list[Sheet], rows: Rows, cleaner: _Cleaner) -> tuple[Grid, list[str], np.ndarray]:
+def _read_wide(sheets: list[Sheet], rows: Rows, cleaner: Cleaner) -> tuple[Grid, list[str], np.ndarray]:
     context = rows.context
     ids: dict[str, int] = {}
     blocks, words = [], Counter[str]()
-    for sheet in sheets:
+    for sheet in progress(sheets, "reading", unit="file"):
         columns = _site_columns(sheet, context)
         places = [ids.setdefault(site, len(ids)) for site in columns]
         units = [cleaner.unit(sheet, column) for column in columns.values()]
@@ -178,10 +104,10 @@ def _read_wide(sheets: list[Sheet], rows: Rows, cleaner: _Cleaner) -> tuple[Grid
     return grid, list(kept), speed
 
 
-def _read_long(sheets: list[Sheet], rows: Rows, cleaner: _Cleaner) -> tuple[Grid, list[str], np.ndarray]:
+def _read_long(sheets: list[Sheet], rows: Rows, cleaner: Cleaner) -> tuple[Grid, list[str], np.ndarray]:
     context = rows.context
     parts = []
-    for sheet in sheets:
+    for sheet in progress(sheets, "reading", unit="file"):
         if "speed" not in sheet.roles:
             raise sheet.lacks("speed", "--speed-column")
         unit = cleaner.unit(sheet, sheet.roles["speed"])
@@ -208,7 +134,7 @@ def _read_long(sheets: list[Sheet], rows: Rows, cleaner: _Cleaner) -> tuple[Grid
 
 def read_speeds(sheets: list[Sheet], listings: list[Sheet], context: Context) -> SpeedTable:
     """Grid the speeds of all sheets. At each grid point a site's latest valid reading counts."""
-    rows, cleaner = Rows(context), _Cleaner(context)
+    rows, cleaner = Rows(context), Cleaner(context)
     is_long = any("speed" in sheet.roles for sheet in sheets)
     grid, ids, speed = (_read_long if is_long else _read_wide)(sheets, rows, cleaner)
     if not ids or np.isnan(speed).all():

@@ -18,6 +18,7 @@ from roadstate.data.readers.sites import describe_sites
 from roadstate.data.surface_classes import MISSING, class_map, state_key
 from roadstate.data.types import SURFACE_CLASSES, SurfaceTable
 from roadstate.errors import RoadstateError
+from roadstate.progress import progress
 
 STEP_S = 20 * 60
 
@@ -26,22 +27,22 @@ def _own_map(path: Path, context: Context) -> dict[str, str]:
     """A user's table of two columns, a state and its class, with or without a header."""
     classes = {state_key(state): name for state, name in class_map().items()}
     own = {}
-    for table in open_tables(path, context):
+    for table in (table for table in open_tables(path, context) if len(table.header) > 1):
         rows = [row for batch in table.batches() for row in batch.select(pl.all().cast(pl.String).fill_null("")).rows()]
-        top = [table.header] if len(table.header) > 1 and state_key(table.header[1]) in classes else []
-        for state, name, *_ in ([*map(str.strip, row), ""] for row in top + rows):
+        top = [table.header] if state_key(table.header[1]) in classes else []
+        for state, name, *_ in (map(str.strip, row) for row in top + rows):
             if state_key(name or MISSING) not in classes:
                 raise RoadstateError(
                     f"{path.name} maps {state!r} to {name!r}, which is no class. "
                     f"Use one of: {', '.join(SURFACE_CLASSES)}, {MISSING}."
                 )
             own[state] = classes[state_key(name or MISSING)]
-    if not own or set(own.values()) == {MISSING} and len(table.header) < 2:
+    if not own:
         raise RoadstateError(f"{path.name} maps no state. Give it the columns surface,class and a row for each state.")
     return own
 
 
-def _states(cells_: pl.Series, sheet: Sheet, context: Context) -> np.ndarray:
+def _states(column: pl.Series, sheet: Sheet, context: Context) -> np.ndarray:
     """[n] int8 into SURFACE_CLASSES, -1 where the state is missing."""
     scheme = context.options.surface_codes or sheet.format.surface_codes or context.fallback.surface_codes
     context.settled["surface_codes"] = scheme
@@ -49,7 +50,7 @@ def _states(cells_: pl.Series, sheet: Sheet, context: Context) -> np.ndarray:
     numbers = {
         state_key(state): -1 if name == MISSING else SURFACE_CLASSES.index(name) for state, name in table.items()
     }
-    coded = Coded.of(cells_)
+    coded = Coded.of(column)
     found = np.array(
         [numbers.get(state_key(state), -1 if cells.is_blank(state) else -2) for state in coded.names], np.int8
     )
@@ -102,8 +103,8 @@ def read_surface(sheets: list[Sheet], listings: list[Sheet], context: Context) -
     context.settled["class_map"] = context.fallback.class_map | (_own_map(path, context) if path else {})
     rows, fields = Rows(context), Fields(context)
     states, frames, headed = [], [], set[str]()
-    for sheet in sheets:
-        columns = field_columns(sheet)
+    for sheet in progress(sheets, "reading", unit="file"):
+        columns = field_columns(sheet, context.options.temperature_unit)
         headed.update(columns)
         if not columns and not {"surface", "frame"} & sheet.roles.keys():
             raise sheet.lacks("surface", "--label-column")
@@ -120,7 +121,8 @@ def read_surface(sheets: list[Sheet], listings: list[Sheet], context: Context) -
     ids, sites = placed_sites(grid, ids, sites)
     winners = grid.winners(sites, len(ids))
     context.mask("replaced by a later row", len(grid.rows) - np.count_nonzero(winners >= 0))
-    numbers, categories, sensor_fields = fields.finish(rows.count, winners, headed)
+    state = np.concatenate([*states, np.array([-1], np.int8)])  # The row -1 is the missing reading.
+    numbers, categories, sensor_fields = fields.finish(state > 0, winners, headed)
     frame_numbers, frame_paths = _gridded_frames(Coded.join(frames), winners)
     described = describe_sites(ids, rows.facts, listings, "mph", context)
     timing = time_fields(grid, context)
@@ -128,7 +130,7 @@ def read_surface(sheets: list[Sheet], listings: list[Sheet], context: Context) -
         about=context.finish(sheet.format.name.replace("plain", "surface") for sheet in sheets),
         sites=described,
         present=winners >= 0,
-        state=np.concatenate([*states, np.array([-1], np.int8)])[winners],
+        state=state[winners],
         numbers=numbers,
         categories=categories,
         sensor_fields=sensor_fields,

@@ -46,7 +46,7 @@ def ts_cases(path: Path, context: Context) -> Cases:
     tags: dict[str, list[str]] = {}
     cases: list[list[np.ndarray]] = []
     labels, length = [], 0
-    with faults_of(path.name), open_text(path, encoding_of(path, context)) as stream:
+    with faults_of(path.name), open_text(path, encoding_of(path, context)) as (stream, _):
         for number, line in enumerate(map(str.strip, lines(stream, path.name)), start=1):
             place = f"Line {number} of {path.name}"
             if line.startswith("@"):
@@ -58,7 +58,8 @@ def ts_cases(path: Path, context: Context) -> Cases:
                 channels, label = _case(line, tags, place)
                 if cases and len(channels) != len(cases[0]):
                     raise RoadstateError(
-                        f"{place} has {len(channels)} channels, and the first case {len(cases[0])}. Check that the file is whole."
+                        f"{place} has {len(channels)} channels, and the first case {len(cases[0])}. "
+                        "Check that the file is whole."
                     )
                 cases.append(channels)
                 labels.append(label)
