@@ -12,6 +12,7 @@ from sklearn.ensemble._hist_gradient_boosting.common import PREDICTOR_RECORD_DTY
 from sklearn.ensemble._hist_gradient_boosting.predictor import TreePredictor
 from torch import Tensor, nn
 
+from roadstate.models.layers.fitted_buffers import register_fitted
 from roadstate.models.network import Batch, Draw, ModelSettings, Network, Shape
 from roadstate.progress import progress
 
@@ -47,15 +48,9 @@ class Trees(nn.Module):
         self.features = features
         self._predictors: list[TreePredictor] = []
         self.register_buffer("start", torch.zeros(classes, dtype=torch.float64))
-        self.register_buffer("nodes", torch.zeros(0, len(NODE_FIELDS), dtype=torch.float64))
-        self.register_buffer("roots", torch.zeros(0, dtype=torch.long))
-        self.register_buffer("outputs", torch.zeros(0, dtype=torch.long))
-        self.register_load_state_dict_pre_hook(Trees._take_sizes)
-
-    def _take_sizes(self, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
-        for name in ("nodes", "roots", "outputs"):
-            setattr(self, name, torch.empty_like(state[prefix + name]))
-        self._predictors = []
+        none = torch.zeros(0, dtype=torch.long)
+        register_fitted(self, nodes=torch.zeros(0, len(NODE_FIELDS), dtype=torch.float64), roots=none, outputs=none)
+        self.register_load_state_dict_post_hook(Trees._unpack)
 
     def adopt(self, fitted: HistGradientBoostingClassifier) -> None:
         """Copy the trees out. With two classes there is one logit, for the second."""
@@ -68,7 +63,11 @@ class Trees(nn.Module):
         self.nodes = torch.as_tensor(np.column_stack([nodes[name].astype(np.float64) for name in NODE_FIELDS]))
         self.roots = torch.as_tensor(np.cumsum([0, *map(len, trees)])[:-1])
         self.outputs = boosted.repeat(fitted.n_iter_)
-        self._predictors = []
+        self._unpack()
+
+    def _unpack(self, *_: Any) -> None:
+        tables = np.split(self.nodes.cpu().numpy(), self.roots.tolist())[1:]
+        self._predictors = [self._predictor(table) for table in tables]
 
     def _predictor(self, table: np.ndarray) -> TreePredictor:
         nodes = np.zeros(len(table), PREDICTOR_RECORD_DTYPE)
@@ -84,9 +83,6 @@ class Trees(nn.Module):
         return TreePredictor(nodes, no_categories, no_categories)
 
     def forward(self, features: np.ndarray) -> Tensor:
-        if not self._predictors and len(self.roots):
-            tables = np.split(self.nodes.cpu().numpy(), self.roots.tolist()[1:])
-            self._predictors = [self._predictor(table) for table in tables]
         logits = np.tile(self.start.cpu().numpy()[:, None], len(features))
         no_categories = (np.zeros((0, 8), np.uint32), np.zeros(self.features, np.uint32))
         for output, tree in zip(self.outputs.tolist(), self._predictors, strict=True):

@@ -10,6 +10,7 @@ from roadstate.models.mtp.contrastive import cross_modal_contrastive, supervised
 from roadstate.models.mtp.frequency_mlp import FrequencyMLP
 from roadstate.models.mtp.fusion import Fusion
 from roadstate.models.mtp.image import SIZE, ImageGenerator, PatchEncoder, TimmEncoder
+from roadstate.models.mtp.kernel_head import KernelHead
 from roadstate.models.mtp.settings import OURS, MTPSettings
 from roadstate.models.mtp.spectrum import SpectrumBlock
 from roadstate.models.mtp.text import TextTokens
@@ -30,10 +31,14 @@ class MTP(Network):
         mixes = channels < given and (settings.numeric or settings.visual)
         self.mixer = nn.Conv1d(given, channels, 1) if mixes else nn.Identity()
 
-        self.numeric = self.context = None
+        self.numeric = self.context = self.kernel = None
         if settings.numeric:
             self.numeric = FrequencyMLP(channels, steps, size, settings.frequency_layers, width)
             self.context = ContextEncoder(shape, channels * steps, settings) if settings.context else None
+            if settings.context and settings.kernel_weight:
+                self.kernel = nn.ModuleList(
+                    KernelHead(*shape.inputs["context"], shape.classes) for _ in range(shape.horizons)
+                )
 
         encoders: dict[str, PatchEncoder | TimmEncoder | TextTokens] = {}
         if settings.visual:
@@ -66,6 +71,12 @@ class MTP(Network):
             if isinstance(encoder, TimmEncoder):
                 encoder.load_pretrained()
 
+    def after_training(self, draw: Draw, draw_validation: Draw | None) -> None:
+        if self.kernel:
+            batch, labels = draw(self.settings.kernel_cases)
+            for head, column in zip(self.kernel, labels.T, strict=True):
+                head.fit(batch["context"][column >= 0], column[column >= 0])
+
     def _image(self, values: Tensor, batch: Batch) -> Tensor:
         return self.generator(image_planes(values, batch["start"], self.shape.steps_per_day))
 
@@ -95,7 +106,12 @@ class MTP(Network):
         return self.fusion(parts) if self.fusion else (torch.stack(parts).mean(dim=0), None)
 
     def forward(self, batch: Batch) -> Tensor:
-        return self.head(self.fuse(self.branch_features(batch))[0])
+        logits = self.head(self.fuse(self.branch_features(batch))[0])
+        if self.kernel:
+            logits = logits + self.settings.kernel_weight * torch.stack(
+                [head(batch["context"]) for head in self.kernel], 1
+            )
+        return logits
 
     def loss(self, batch: Batch, labels: Tensor) -> Tensor:
         settings = self.settings

@@ -23,6 +23,9 @@ class MTPSettings(TextSettings, ModelSettings):
     context_width: PositiveInt = 256
     context_layers: PositiveInt = 1
     context_dropout: float = Field(0.0, ge=0, lt=1)
+    kernel_weight: NonNegativeFloat = 0.0
+    """Of the closed-form head on the context, whose scores are added to the logits."""
+    kernel_cases: PositiveInt = 3000
     site_width: PositiveInt = 16
     max_channels: PositiveInt = 8
     """More channels than this are first mixed down to this many."""
@@ -54,8 +57,8 @@ class MTPSettings(TextSettings, ModelSettings):
 
 OURS: dict[str, dict[str, Any]] = {
     "series": {
-        "token_width": 16, "generator_widths": (16, 8), "lr": 2e-3, "epochs": 30, "min_steps": 200,
-        "context_dropout": 0.2, "dropout": 0.1, "label_smoothing": 0.1, "beta": 0.02,
+        "token_width": 16, "generator_widths": (16, 8), "lr": 2e-3, "epochs": 30, "min_steps": 150,
+        "context_dropout": 0.2, "dropout": 0.1, "label_smoothing": 0.1, "beta": 0.02, "kernel_weight": 20.0,
     },
     "congestion": {
         "width": 64, "token_width": 8, "generator_widths": (8, 4), "patch": 32, "context_layers": 2,

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+from roadstate.tasks.scores import confusion, measures
+from roadstate.training.calibration import Calibration
+
+
+def drawn(count, seed):
+    """True logits with two rare classes, and labels drawn from them."""
+    random = np.random.default_rng(seed)
+    logits = (random.normal(size=(count, 1, 3)) + np.array([3, 0, 0])).astype(np.float32)
+    return logits, (logits + random.gumbel(size=logits.shape)).argmax(axis=-1)
+
+
+def test_overconfident_and_biased_logits_get_their_true_probabilities_back():
+    logits, labels = drawn(20_000, 0)
+    warped = 3 * logits + np.float32([0, 2, -1])
+    fitted = Calibration.fit(warped, labels, by_class=True)
+    assert np.abs(fitted.probabilities(warped) - softmax(logits, axis=-1)).mean() < 0.01
+
+
+def test_the_decision_rule_beats_the_likeliest_class_on_new_data():
+    fitted, (logits, labels) = Calibration.fit(*drawn(20_000, 0), by_class=True), drawn(20_000, 1)
+    decided, likeliest = (
+        measures(confusion(labels, chosen, 3))["macro_f1"]
+        for chosen in (fitted.decide(fitted.probabilities(logits)), logits.argmax(axis=-1))
+    )
+    assert decided > likeliest + 0.03
+
+
+def test_a_few_right_answers_do_not_make_a_model_certain():
+    logits = np.float32([[[1, 0]], [[0, 1]], [[1, 0]]])
+    fitted = Calibration.fit(logits, logits.argmax(axis=-1), by_class=True)
+    assert fitted.probabilities(logits).max() < 0.8
+    assert (fitted.weights == 1).all()
+
+
+@pytest.mark.parametrize("rate", [0.01, 0.05, 0.3])
+def test_the_false_alarm_rate_holds_on_new_data(rate):
+    (logits, labels), (new, new_labels) = drawn(40_000, 0), drawn(40_000, 1)
+    fitted = Calibration.plain(1, 3).with_alarms(softmax(logits, axis=-1), labels, np.zeros(len(labels)))
+    assert fitted.warns(softmax(new, axis=-1), rate)[new_labels == 0].mean() == pytest.approx(rate, rel=0.15)
