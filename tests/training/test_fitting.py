@@ -7,7 +7,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from roadstate.data.reading import read
 from roadstate.errors import RoadstateError
-from roadstate.models.baselines.gradient_boosting import Trees
+from roadstate.models.baselines.boosted_trees import BinMapper, BinnedBooster, Trees
 from roadstate.models.mtp.network import MTP
 from roadstate.models.registry import model_settings
 from roadstate.tasks.base import TaskSettings
@@ -124,12 +124,14 @@ def test_cross_validation_scores_each_fold_and_horizon_without_the_test_span(fre
 
 
 @pytest.mark.parametrize("classes", [[0, 1, 2], [0, 2]])
-def test_stored_trees_answer_as_scikit_learn_does(classes):
+def test_trees_fitted_on_bytes_and_stored_answer_as_scikit_learns_own(classes):
     random = np.random.default_rng(0)
     features = random.normal(size=(300, 4))
-    booster = HistGradientBoostingClassifier(max_iter=8).fit(features, random.choice(classes, 300))
+    labels = random.choice(classes, 300)
+    booster, binned = HistGradientBoostingClassifier(max_iter=8).fit(features, labels), BinnedBooster(max_iter=8)
+    binned.bins = BinMapper().fit(features)
     fitted, loaded = Trees(3, 4), Trees(3, 4)
-    fitted.adopt(booster)
+    fitted.adopt(binned.fit(binned.bins.transform(features), labels))
     loaded.load_state_dict(fitted.state_dict())
     np.testing.assert_allclose(loaded(features).softmax(dim=1)[:, classes], booster.predict_proba(features), atol=1e-6)
     with pytest.raises(ValueError, match="outside itself"):

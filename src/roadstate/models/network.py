@@ -1,8 +1,8 @@
 """What every architecture is to the training loop. B samples, H horizons, K classes."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Protocol
 
 import torch
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -13,8 +13,16 @@ from roadstate.records import Array
 from roadstate.tasks.base import InputSettings
 
 Batch = dict[str, Tensor]
-Draw = Callable[[int], tuple[Batch, Tensor]]
-"""Draws at most that many training samples, with their labels [B, H]."""
+
+
+class Draw(Protocol):
+    """Hands out training samples, with their labels [B, H]."""
+
+    def __call__(self, limit: int) -> tuple[Batch, Tensor]:
+        """At most so many, at random, as one batch."""
+
+    def parts(self, limit: int | None, size: int) -> Iterator[tuple[Batch, Tensor]]:
+        """At most so many, or all, in batches of `size`."""
 
 
 class ModelSettings(InputSettings):

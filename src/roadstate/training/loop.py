@@ -3,7 +3,7 @@
 import copy
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import torch
 
 from roadstate.errors import RoadstateError
 from roadstate.files import atomic_file
-from roadstate.models.network import Batch, Draw, ModelSettings, Network, cross_entropy
+from roadstate.models.network import Batch, ModelSettings, Network, cross_entropy
 from roadstate.progress import progress
 from roadstate.tasks.base import Inputs, Samples
 from roadstate.tasks.sampling import at_most
@@ -40,8 +40,20 @@ def _batch(inputs: Inputs, samples: Samples) -> tuple[Batch, torch.Tensor]:
     return tensors(inputs(samples.index)), torch.as_tensor(samples.labels, dtype=torch.long, device=device())
 
 
-def _drawer(inputs: Inputs, samples: Samples, seed: int) -> Draw:
-    return lambda limit: _batch(inputs, at_most(samples, limit, seed))
+@dataclass(frozen=True)
+class _Drawer:
+    """A `Draw`."""
+
+    inputs: Inputs
+    samples: Samples
+    seed: int
+
+    def __call__(self, limit: int) -> tuple[Batch, torch.Tensor]:
+        return _batch(self.inputs, at_most(self.samples, limit, self.seed))
+
+    def parts(self, limit: int | None, size: int) -> Iterator[tuple[Batch, torch.Tensor]]:
+        samples = at_most(self.samples, limit, self.seed)
+        return (_batch(self.inputs, samples[start : start + size]) for start in range(0, len(samples), size))
 
 
 def _rate(settings: ModelSettings, step: int, steps: int) -> float:
@@ -131,12 +143,12 @@ def train(
     checkpoint: Path | None = None,
 ) -> Curve:
     """Train in place and return the scores by epoch. `shift` [H, K] corrects the logits' class prior."""
-    draw, watched = _drawer(inputs, samples, seed), at_most(validation, CURVE_SAMPLES, seed=0)
+    draw, watched = _Drawer(inputs, samples, seed), at_most(validation, CURVE_SAMPLES, seed=0)
     network.to(device()).before_training(draw)
     curve: Curve = []
     if network.settings.epochs:
         validate = (lambda: _validate(network, inputs, watched, shift)) if len(watched) else None
         curve = _descend(network, inputs, samples, validate, seed, checkpoint)
     torch.manual_seed(seed)
-    network.eval().after_training(draw, _drawer(inputs, validation, seed) if len(validation) else None)
+    network.eval().after_training(draw, _Drawer(inputs, validation, seed) if len(validation) else None)
     return curve

@@ -4,90 +4,45 @@ from typing import Any, ClassVar
 
 import numpy as np
 import torch
-from pydantic import PositiveInt
-from sklearn.ensemble import HistGradientBoostingClassifier
-
-# scikit-learn stores trees only by pickle. Its own predictor runs them from plain arrays, at its own speed.
-from sklearn.ensemble._hist_gradient_boosting.common import PREDICTOR_RECORD_DTYPE
-from sklearn.ensemble._hist_gradient_boosting.predictor import TreePredictor
+from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 
-from roadstate.models.layers.fitted_buffers import register_fitted
+from roadstate.models.baselines.boosted_trees import ABSENT, BinMapper, BinnedBooster, Trees
 from roadstate.models.network import Batch, Draw, ModelSettings, Network, Shape
 from roadstate.progress import progress
 
-NODE_FIELDS = ("value", "feature_idx", "num_threshold", "missing_go_to_left", "left", "right", "is_leaf")
 DETECTION_INPUTS = ("fields", "detection_context")
 FORECAST_INPUTS = ("values", "context", "sensor", *DETECTION_INPUTS)
-ABSENT = -30.0
-"""The logit of a class that training never saw."""
+BIN_SAMPLES, STOPPING_SAMPLES, PART = 25_000, 50_000, 8192
+
+
+def _features(batch: Batch, names: tuple[str, ...]) -> np.ndarray:
+    return torch.cat([batch[name].flatten(1) for name in names], dim=1).double().cpu().numpy()
+
+
+def _binned(
+    draw: Draw, limit: int | None, names: tuple[str, ...], bins: BinMapper, horizon: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The features [N, F] as bytes, and the labels [N], of the samples that have a label at the horizon."""
+    features, truth = [], []
+    for batch, labels in draw.parts(limit, PART):
+        column = labels[:, horizon].cpu().numpy()
+        features.append(bins.transform(_features(batch, names))[column >= 0])
+        truth.append(column[column >= 0])
+    whole = np.empty((sum(map(len, truth)), features[0].shape[1]), np.uint8, order="F")
+    return np.concatenate(features, out=whole), np.concatenate(truth)
 
 
 class BoostingSettings(ModelSettings):
     """Validation data ends the boosting, so that there are no more trees than help."""
 
     rounds: PositiveInt = 300
-    leaves: PositiveInt = 31
+    leaves: int = Field(31, ge=2)
     leaf_samples: PositiveInt = 20
-    feature_share: float = 1.0
-    l2: float = 1.0
+    feature_share: float = Field(1.0, gt=0, le=1)
+    l2: NonNegativeFloat = 1.0
     patience: PositiveInt | None = 10
     """Stop after so many rounds that do not lower the validation loss."""
-
-
-class Trees(nn.Module):
-    """One horizon's trees, as tensors."""
-
-    start: Tensor
-    nodes: Tensor
-    roots: Tensor
-    outputs: Tensor
-
-    def __init__(self, classes: int, features: int) -> None:
-        super().__init__()
-        self.features = features
-        self._predictors: list[TreePredictor] = []
-        self.register_buffer("start", torch.zeros(classes, dtype=torch.float64))
-        none = torch.zeros(0, dtype=torch.long)
-        register_fitted(self, nodes=torch.zeros(0, len(NODE_FIELDS), dtype=torch.float64), roots=none, outputs=none)
-        self.register_load_state_dict_post_hook(Trees._unpack)
-
-    def adopt(self, fitted: HistGradientBoostingClassifier) -> None:
-        """Copy the trees out. With two classes there is one logit, for the second."""
-        classes = torch.as_tensor(fitted.classes_)
-        boosted = classes[-fitted.n_trees_per_iteration_ :]
-        self.start = torch.full((len(self.start),), ABSENT, dtype=torch.float64).index_fill(0, classes, 0)
-        self.start[boosted] = torch.as_tensor(fitted._baseline_prediction[0])
-        trees = [tree.nodes for trees in fitted._predictors for tree in trees]
-        nodes = np.concatenate(trees)
-        self.nodes = torch.as_tensor(np.column_stack([nodes[name].astype(np.float64) for name in NODE_FIELDS]))
-        self.roots = torch.as_tensor(np.cumsum([0, *map(len, trees)])[:-1])
-        self.outputs = boosted.repeat(fitted.n_iter_)
-        self._unpack()
-
-    def _unpack(self, *_: Any) -> None:
-        tables = np.split(self.nodes.cpu().numpy(), self.roots.tolist())[1:]
-        self._predictors = [self._predictor(table) for table in tables]
-
-    def _predictor(self, table: np.ndarray) -> TreePredictor:
-        nodes = np.zeros(len(table), PREDICTOR_RECORD_DTYPE)
-        for name, column in zip(NODE_FIELDS, table.T, strict=True):
-            nodes[name] = column
-        # The predictor checks no bounds, and a stored tree is not to be trusted.
-        inner = np.flatnonzero(nodes["is_leaf"] == 0)
-        children, feature = np.stack([nodes["left"], nodes["right"]])[:, inner], nodes["feature_idx"][inner]
-        sound = (children > inner) & (children < len(nodes)) & (feature >= 0) & (feature < self.features)
-        if not (len(nodes) and sound.all()):
-            raise ValueError("a tree points outside itself")
-        no_categories = np.zeros((0, 8), np.uint32)
-        return TreePredictor(nodes, no_categories, no_categories)
-
-    def forward(self, features: np.ndarray) -> Tensor:
-        logits = np.tile(self.start.cpu().numpy()[:, None], len(features))
-        no_categories = (np.zeros((0, 8), np.uint32), np.zeros(self.features, np.uint32))
-        for output, tree in zip(self.outputs.tolist(), self._predictors, strict=True):
-            logits[output] += tree.predict(features, *no_categories, n_threads=torch.get_num_threads())
-        return torch.from_numpy(logits.T).float()
 
 
 _TIME_TABLE = {"epochs": 0, "lr": 0.1, "max_samples": 500_000, "leaf_samples": 100, "predict_batch": 4096}
@@ -114,40 +69,41 @@ class GradientBoosting(Network):
             Trees(shape.classes, sum(int(np.prod(shape.inputs[name])) for name in names)) for names in self.names
         )
 
-    @staticmethod
-    def _features(batch: Batch, names: tuple[str, ...], rows: Tensor | slice = slice(None)) -> np.ndarray:
-        return torch.cat([batch[name][rows].flatten(1) for name in names], dim=1).cpu().numpy()
+    def _fit_horizon(self, trees: Trees, horizon: int, draw: Draw, draw_validation: Draw | None) -> None:
+        settings, names = self.settings, self.names[horizon]
+        bins = BinMapper(n_threads=torch.get_num_threads()).fit(_features(draw(BIN_SAMPLES)[0], names))
+        features, truth = _binned(draw, None, names, bins, horizon)
+        watched, watched_truth = features[:0], truth[:0]
+        if settings.patience and draw_validation:
+            watched, watched_truth = _binned(draw_validation, STOPPING_SAMPLES, names, bins, horizon)
+        elif settings.patience:
+            # In a refit, the oldest tenth takes the place of the validation data.
+            (watched, features), (watched_truth, truth) = (np.split(x, [len(x) // 10]) for x in (features, truth))
+        classes = np.unique(truth)
+        if len(classes) < 2:
+            trees.start.fill_(ABSENT)[classes] = 0
+            return
+        known = np.isin(watched_truth, classes)
+        stopping = {"X_val": watched[known], "y_val": watched_truth[known]} if known.any() else {}
+        booster = BinnedBooster(
+            learning_rate=settings.lr,
+            max_iter=settings.rounds,
+            max_leaf_nodes=settings.leaves,
+            min_samples_leaf=settings.leaf_samples,
+            max_features=settings.feature_share,
+            l2_regularization=settings.l2,
+            early_stopping=bool(stopping),
+            n_iter_no_change=settings.patience or 1,
+            tol=1e-3,
+            random_state=int(torch.randint(2**31, ())),
+        )
+        booster.bins = bins
+        trees.adopt(booster.fit(features, truth, **stopping))
 
     def after_training(self, draw: Draw, draw_validation: Draw | None) -> None:
-        settings = self.settings
-        batch, labels = draw(settings.max_samples or 10**9)
-        watched = draw_validation(50_000) if draw_validation and settings.patience else None
         for horizon, trees in enumerate(progress(self.trees, "boosting", unit="horizon")):
-            names, rows = self.names[horizon], labels[:, horizon] >= 0
-            truth = labels[rows, horizon]
-            if len(truth.unique()) < 2:
-                trees.start.fill_(ABSENT).index_fill_(0, truth.unique(), 0)
-                continue
-            stopping = {}
-            if watched and (known := torch.isin(watched[1][:, horizon], truth.unique())).any():
-                stopping = {
-                    "X_val": self._features(watched[0], names, known),
-                    "y_val": watched[1][known, horizon].cpu().numpy(),
-                }
-            booster = HistGradientBoostingClassifier(
-                learning_rate=settings.lr,
-                max_iter=settings.rounds,
-                max_leaf_nodes=settings.leaves,
-                min_samples_leaf=settings.leaf_samples,
-                max_features=settings.feature_share,
-                l2_regularization=settings.l2,
-                early_stopping=True if stopping else "auto" if settings.patience else False,
-                n_iter_no_change=settings.patience or 1,
-                tol=1e-3,
-                random_state=int(torch.randint(2**31, ())),
-            )
-            trees.adopt(booster.fit(self._features(batch, names, rows), truth.cpu().numpy(), **stopping))
+            self._fit_horizon(trees, horizon, draw, draw_validation)
 
     def forward(self, batch: Batch) -> Tensor:
-        features = {names: self._features(batch, names).astype(np.float64) for names in set(self.names)}
+        features = {names: _features(batch, names) for names in set(self.names)}
         return torch.stack([trees(features[names]) for names, trees in zip(self.names, self.trees, strict=True)], dim=1)
