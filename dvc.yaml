@@ -94,6 +94,40 @@ stages:
     outs:
       - data/models/${item.dataset}/${item.model}
 
+  evaluate-series: &evaluate
+    <<: *series-models
+    cmd: python -m pipeline.evaluate ${task} ${item.dataset} ${item.model}
+    deps:
+      - data/recipes/${task}/evaluate.json
+      - data/recipes/${task}/models/${item.model}.json
+      - data/valid/${item.dataset}
+      - data/encoded/${item.dataset}
+      - data/models/${item.dataset}/${item.model}
+    params: [augment, threads]
+    outs:
+      - data/results/${item.dataset}/${item.model}
+    metrics:
+      - data/results/${item.dataset}/${item.model}.json
+    plots:
+      - data/plots/${item.dataset}/${item.model}-confusion.json: {template: pipeline/plots/confusion.json}
+      - data/plots/${item.dataset}/${item.model}-curve.json: {x: epoch, y: validation_macro_f1}
+
+  ablate-series: &ablate
+    vars: [{task: series}]
+    matrix: {dataset: "${preset.series.ablate.datasets}", model: "${preset.series.ablate.models}"}
+    cmd: python -m pipeline.ablate ${task} ${item.dataset} ${item.model}
+    deps:
+      - data/recipes/${task}/ablate/${item.dataset}/${item.model}.json
+      - data/valid/${item.dataset}
+      - data/encoded/${item.dataset}
+      - data/augmented/${item.dataset}/embeddings
+      - data/models/${item.dataset}/${item.model}
+    params: [threads]
+    outs:
+      - data/results/${item.dataset}/${item.model}.ablations
+    metrics:
+      - data/results/${item.dataset}/${item.model}.ablations.json
+
   download-congestion:
     <<:
       - &congestion {vars: [{task: congestion}], matrix: {dataset: "${preset.congestion.datasets}"}}
@@ -109,6 +143,11 @@ stages:
         vars: [{task: congestion}]
         matrix: {dataset: "${preset.congestion.datasets}", model: "${preset.congestion.models}"}
       - *train
+  evaluate-congestion: {<<: [*congestion-models, *evaluate]}
+  ablate-congestion:
+    <<: *ablate
+    vars: [{task: congestion}]
+    matrix: {dataset: "${preset.congestion.ablate.datasets}", model: "${preset.congestion.ablate.models}"}
 
   download-surface:
     <<:
@@ -125,3 +164,20 @@ stages:
         vars: [{task: surface}]
         matrix: {dataset: "${preset.surface.datasets}", model: "${preset.surface.models}"}
       - *train
+  evaluate-surface: {<<: [*surface-models, *evaluate]}
+  ablate-surface:
+    <<: *ablate
+    vars: [{task: surface}]
+    matrix: {dataset: "${preset.surface.ablate.datasets}", model: "${preset.surface.ablate.models}"}
+
+  report:
+    cmd: python -m pipeline.report
+    deps:
+      - data/recipes/report.json
+      - src/roadstate/reporting/study/templates
+      - data/valid
+      - data/splits
+      - data/augmented
+      - data/results
+    outs:
+      - reports/${preset.name}: {cache: false}

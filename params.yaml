@@ -4,17 +4,37 @@ preset:
   folds: 0
   series:
     datasets: [chinatown, melbourne, dodgerloop-day]
-    models: [mtp, mtp-paper, gradient-boosting]
+    models: [mtp, mtp-paper, lightts]
     seeds: 1
+    ablate:
+      datasets: [chinatown]
+      models: [mtp, mtp-paper]
+      experiments:
+        branches: {}
+        components: {models: [mtp-paper]}
+        lr: {models: [mtp-paper], values: [0.00001, 0.001]}
+        t-sne: {models: [mtp-paper], features: 200}
   congestion:
     datasets: [simulated-freeway]
-    models: [mtp, mtp-paper, gradient-boosting, persistence]
+    models: [mtp, gradient-boosting, persistence]
     seeds: 1
+    ablate:
+      datasets: [simulated-freeway]
+      models: [mtp]
+      experiments: {context: {}}
   surface:
     datasets: [simulated-winter]
     models: [mmtransformer, gradient-boosting, persistence]
     seeds: 1
-  settings: {}
+    ablate:
+      datasets: [simulated-winter]
+      models: [mmtransformer]
+      experiments: {modalities: {}, attention: {}, steps: {}}
+  # Shorter training than the models' own. The report says so.
+  settings:
+    mtp: {congestion: {epochs: 4, epoch_samples: 25000}}
+    mtp-paper: {series: {epoch_samples: 64}}
+    gradient-boosting: {congestion: {rounds: 50}, surface: {rounds: 50}}
 
 # CPU threads of each stage. The count can change the last bits of a result.
 threads: 1

@@ -1,11 +1,9 @@
 """Encode a data set's text or frames once for all its models, and draw examples."""
 
-import json
-
 import numpy as np
 
 from pipeline.runs import load_prepared
-from pipeline.stage import AUGMENTED, RECIPES, params, run_stage, write_json
+from pipeline.stage import AUGMENTED, RECIPES, params, read_json, run_stage, write_json
 from roadstate.modalities.embeddings import EmbeddingCache
 from roadstate.models.registry import DEFAULT_MODELS, model_settings
 from roadstate.reporting.examples import draw_examples, pick_examples
@@ -16,7 +14,7 @@ BATCH = 4096
 
 def augment(task: str, dataset: str) -> None:
     prepared, folder = load_prepared(task, dataset), AUGMENTED / dataset
-    recipe = json.loads((RECIPES / task / "augment.json").read_bytes())
+    recipe = read_json(RECIPES / task / "augment.json")
     settings = model_settings(DEFAULT_MODELS[task], task, recipe["settings"])
     for part in ("embeddings", "examples"):
         (folder / part).mkdir(parents=True, exist_ok=True)

@@ -17,6 +17,7 @@ DATA = Path("data")
 RAW, VALID, VALIDATION = DATA / "raw", DATA / "valid", DATA / "validation"
 LABELS, SPLITS, ENCODED = DATA / "labels", DATA / "splits", DATA / "encoded"
 AUGMENTED, MODELS, RECIPES = DATA / "augmented", DATA / "models", DATA / "recipes"
+RESULTS, PLOTS, REPORTS = DATA / "results", DATA / "plots", Path("reports")
 
 
 def params() -> dict[str, Any]:
@@ -27,6 +28,11 @@ def params() -> dict[str, Any]:
 def load_data(task: str, dataset: str) -> Data:
     """What `validate` wrote."""
     return load_record(DATA_TYPES[task], VALID / dataset / "data")
+
+
+def read_json(path: Path) -> Any:
+    """What `write_json` wrote."""
+    return json.loads(path.read_bytes())
 
 
 def write_json(path: Path, content: object) -> None:

@@ -1,0 +1,39 @@
+about: >-
+  The three bundled archive sets and the two simulated sets, with a small example of each kind of experiment.
+  No data is downloaded. It takes about six minutes.
+preset:
+  name: quick
+  folds: 0
+  series:
+    datasets: [chinatown, melbourne, dodgerloop-day]
+    models: [mtp, mtp-paper, lightts]
+    seeds: 1
+    ablate:
+      datasets: [chinatown]
+      models: [mtp, mtp-paper]
+      experiments:
+        branches: {}
+        components: {models: [mtp-paper]}
+        lr: {models: [mtp-paper], values: [0.00001, 0.001]}
+        t-sne: {models: [mtp-paper], features: 200}
+  congestion:
+    datasets: [simulated-freeway]
+    models: [mtp, gradient-boosting, persistence]
+    seeds: 1
+    ablate:
+      datasets: [simulated-freeway]
+      models: [mtp]
+      experiments: {context: {}}
+  surface:
+    datasets: [simulated-winter]
+    models: [mmtransformer, gradient-boosting, persistence]
+    seeds: 1
+    ablate:
+      datasets: [simulated-winter]
+      models: [mmtransformer]
+      experiments: {modalities: {}, attention: {}, steps: {}}
+  # Shorter training than the models' own. The report says so.
+  settings:
+    mtp: {congestion: {epochs: 4, epoch_samples: 25000}}
+    mtp-paper: {series: {epoch_samples: 64}}
+    gradient-boosting: {congestion: {rounds: 50}, surface: {rounds: 50}}

@@ -1,0 +1,65 @@
+"""Score a finished run on the test part, and add the scores and their figures to its run in MLflow."""
+
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from pipeline.runs import MODEL, Run, embedding_cache, load_prepared, outcome
+from roadstate.evaluation.scoring import score
+from roadstate.evaluation.summary import Summary, summarise
+from roadstate.reporting import figures
+from roadstate.tasks.scores import MEASURES
+from roadstate.training import device
+from roadstate.training.folder import load_model
+from roadstate.training.model import Model
+
+SUMMARIES = "summaries"
+
+
+def fitted_model(run: Run, folder: Path) -> Model:
+    """The model in a run's folder, with the embeddings that `augment` wrote."""
+    return replace(load_model(folder / MODEL), cache=embedding_cache(run.dataset))
+
+
+def _draw(summary: Summary, folder: Path) -> None:
+    matrices = {figures.horizon_name(part.minutes): part.confusion for part in summary.horizons}
+    figures.save(figures.confusion_figure(matrices, summary.classes), folder / "confusion.png")
+    if summary.curve:
+        figures.save(figures.curves_figure({summary.model: summary.curve}), folder / "curves.png")
+
+
+def score_run(run: Run, folder: Path) -> Summary:
+    """The summary of the run that `fit_run` left in `folder`, failed or not."""
+    started, ended = time.time(), outcome(folder)
+    failed = Summary(dataset=run.dataset, model=run.model, variant=run.variant, seed=run.seed, error=ended["error"])
+    if failed.error:
+        return failed
+    prepared, model = load_prepared(run.task, run.dataset), fitted_model(run, folder)
+    with device.threads(run.threads):
+        scored = score(model, prepared.data, prepared.split.test)
+        if not np.isfinite(scored.probabilities).all():
+            error = "Its answers for the test part are not finite. Lower lr."
+            run.track(None, started, error)
+            return replace(failed, error=error)
+        summary = replace(summarise(scored, run.variant), folds=ended["folds"])
+    with tempfile.TemporaryDirectory() as drawn:
+        if summary.horizons:
+            _draw(summary, Path(drawn))
+        run.track(model, started, folder=folder / MODEL, figures=Path(drawn), rows=[h.row for h in summary.horizons])
+    return summary
+
+
+def metrics(summaries: list[Summary]) -> dict[str, float]:
+    """For DVC: the means over the seeds that finished, by horizon, and the count of those that did not."""
+    values: dict[str, list[float]] = {}
+    for part in (part for summary in summaries for part in summary.horizons):
+        for name in (*MEASURES, "onset_average_precision"):
+            if name in part.row:
+                key = name if part.minutes is None else f"{name}_{part.minutes}min"
+                values.setdefault(key, []).append(part.row[name])
+    failed = sum(summary.error is not None for summary in summaries)
+    return {key: round(fmean(seeds), 6) for key, seeds in values.items()} | {"failed_runs": failed}

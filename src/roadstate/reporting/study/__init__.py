@@ -1,0 +1,1 @@
+"""The pipeline's report: the papers' experiments, over many data sets, models and seeds."""

@@ -1,0 +1,86 @@
+"""A copy of the project in a temporary folder, with a preset that runs in seconds and downloads nothing."""
+
+import csv
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[2]
+COPIED = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "dvc.yaml", "params.yaml", "pipeline", "src")
+NOTHING = {"datasets": [], "models": [], "seeds": 1, "ablate": {"datasets": [], "models": []}}
+TINY = {
+    "name": "tiny",
+    "folds": 0,
+    "series": NOTHING | {"datasets": ["chinatown"], "models": ["mtp"]},
+    "congestion": NOTHING,
+    "surface": NOTHING,
+    "settings": {
+        "mtp": {"series": {"textual": False, "width": 16, "epochs": 2, "min_steps": 10}},
+        "lightts": {"series": {"epochs": 2, "min_steps": 10}},
+    },
+}
+
+
+class Project:
+    """A git repository with its own source, home and MLflow database."""
+
+    def __init__(self, folder, **series):
+        self.root, self.home = folder / "project", folder / "home"
+        (self.root / ".dvc").mkdir(parents=True)
+        for name in COPIED:
+            (shutil.copytree if (ROOT / name).is_dir() else shutil.copy2)(ROOT / name, self.root / name)
+        self.environment = os.environ | {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "PYTHONPATH": str(self.root / "src"),
+            "ROADSTATE_HOME": str(self.home),
+            "DVC_SITE_CACHE_DIR": str(folder / "dvc-site"),
+            "DVC_NO_ANALYTICS": "1",
+        }
+        self.write_params(self.params() | {"preset": TINY | {"series": TINY["series"] | series}})
+        self.run("git", "init", "-q")
+        self.run("git", "config", "user.name", "test")
+        self.run("git", "config", "user.email", "test@example.invalid")
+        self.commit()
+
+    def params(self):
+        return yaml.safe_load((self.root / "params.yaml").read_bytes())
+
+    def write_params(self, params):
+        dumper = type("Plain", (yaml.SafeDumper,), {"ignore_aliases": lambda *_: True})
+        (self.root / "params.yaml").write_text(yaml.dump(params, Dumper=dumper, sort_keys=False))
+
+    def commit(self):
+        self.run("git", "add", "-A")
+        self.run("git", "commit", "-qm", "A state of the project")
+
+    def run(self, *command, check=True):
+        """Run a command in the project's root."""
+        done = subprocess.run(command, cwd=self.root, env=self.environment, capture_output=True, text=True)
+        assert not (check and done.returncode), done.stdout[-3000:] + done.stderr[-3000:]
+        return done
+
+    def repro(self, *arguments):
+        """The stages that `dvc repro` ran."""
+        return re.findall(r"Running stage '(.+)'", self.run("dvc", "repro", *arguments).stdout)
+
+    def results(self, preset="tiny"):
+        with (self.root / "reports" / preset / "results.csv").open() as file:
+            return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="session")
+def make_project(tmp_path_factory, own_home):
+    """Makes a Project. Keywords replace entries of the preset's `series`, such as `models=["mtp", "lightts"]`."""
+    return lambda **series: Project(tmp_path_factory.mktemp("pipeline"), **series)
+
+
+@pytest.fixture
+def project(make_project):
+    """Chinatown and a small MTP. Nothing has run yet."""
+    return make_project()
