@@ -150,8 +150,7 @@ class Service:
         values = {"roadTemperature": issued.hour + issued.minute / 100, "temperature": -4.0, "windSpeed": 3.0}
         states = {0: "SNOW", 2: "PARTLY_ICY", 4: "ICE", 6: "SNOW", 12: "NOT_KNOWN"}
         forecasts = [
-            {"forecastName": f"{lead}h", "time": iso(issued + timedelta(hours=lead)), "roadCondition": state}
-            | values
+            {"forecastName": f"{lead}h", "time": iso(issued + timedelta(hours=lead)), "roadCondition": state} | values
             for lead, state in states.items()
         ]
         section = {"id": "00004_342_01435_0_274.569", "forecasts": forecasts, "dataUpdatedTime": iso(issued)}
@@ -183,9 +182,7 @@ class Service:
             case ["weather", "v2", "forecast-sections", "forecasts"]:
                 return self._forecasts()
             case ["tms", "v1", "stations"]:
-                return {
-                    "features": [feature(23001, [25.0, 60.001, 0.0]), feature(23002, []) | {"geometry": None}]
-                }
+                return {"features": [feature(23001, [25.0, 60.001, 0.0]), feature(23002, []) | {"geometry": None}]}
             case ["tms", "v1", "stations", "data"]:
                 flows = [{"id": n, "measuredTime": iso(self.now), "value": n / 2} for n in (5116, 5119, 5122)]
                 return {"stations": [{"id": 23001, "sensorValues": flows}]}

@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 from roadstate.data.digitraffic import client
+from roadstate.data.digitraffic.columns import WEATHER
 from roadstate.data.digitraffic.store import open_store
+from roadstate.data.reading import read
 from roadstate.errors import RoadstateError
 from tests.data.digitraffic_service import Clock, Service, files, table
 
@@ -49,9 +51,7 @@ def test_one_late_run_catches_up_with_many_punctual_ones(service, tmp_path):
     for minutes in (0, 7, 13, 20, 45):
         service.collect(tmp_path / "often", minutes)
     service.collect(tmp_path / "once", hours=3.4)
-    often, once = (
-        table(tmp_path / name).filter(regex="^(?!.*(forecast|traffic))") for name in ("often", "once")
-    )
+    often, once = (table(tmp_path / name).filter(regex="^(?!.*(forecast|traffic))") for name in ("often", "once"))
     assert len(often) == 18
     pd.testing.assert_frame_equal(often, once)
 
@@ -82,9 +82,7 @@ def test_a_sensor_labels_a_camera_only_within_the_distance(service, tmp_path):
         [5, 5],
         [0, 5],
     ]
-    assert run.notes == (
-        f"{SECOND}: no road weather station lies within 2 km, so its frames have no labels.",
-    )
+    assert run.notes == (f"{SECOND}: no road weather station lies within 2 km, so its frames have no labels.",)
     assert not service.collect(tmp_path, max_distance_km=3).notes
     assert not service.collect(tmp_path, 20).notes
     sites = json.loads((tmp_path / "store.json").read_text())["sites"]
@@ -153,9 +151,26 @@ def test_a_folder_that_is_not_ours_to_write_is_refused(service, tmp_path):
         service.collect(store)
 
 
-def test_a_version_1_store_is_carried_on(service, tmp_path):
+def test_a_store_is_read_with_no_flags_and_its_surface_sensors_are_set_apart(service, tmp_path):
+    service.sensors = lambda _, time: dict.fromkeys(WEATHER, 1.0) | {25: 11.0, 27: 3.0 + time.hour % 2 * 6}
+    for minutes in (0, 20):
+        service.collect(tmp_path, minutes)
+    data = read(tmp_path)
+    assert (data.step_s, data.state.shape, data.about.masked) == (1200, (6, 2), {})
+    assert list(data.state[:, 0]) == [1, 1, 0, 0, 0, 1]
+    assert all(Path(path).is_file() for path in data.frame_paths)
+    assert (data.frames >= 0).all()
+    assert (data.sites[1].name, data.sites[1].latitude) == ("vt4_Mäntsälä_1", 60.1)
+    assert {*WEATHER.values(), "traffic_1_veh_h", "forecast_6h_road_temp_c"} <= {*data.numbers, *data.categories}
+    assert {WEATHER[sensor] for sensor in (27, 28, 176, 177, 178, 179)} <= set(data.sensor_fields)
+    assert "surface_forecast_2h" in data.sensor_fields
+
+
+def test_a_version_1_store_is_read_and_carried_on(service, tmp_path):
     """The files in `store-v1` are never made anew: every release must open them as they are."""
     store = shutil.copytree(Path(__file__).with_name("store-v1"), tmp_path / "store")
+    data = read(store)
+    assert (data.state.ravel().tolist(), len(data.frame_paths)) == ([2, 2, 2], 3)
     before = table(store)
     run = service.collect(store, 40, area=None, hours=1)
     assert (run.sites, run.rows) == (1, 1)

@@ -38,9 +38,7 @@ FAULTS = {
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_passing_fault_costs_nothing(service, tmp_path, clean, fault):
-    service.faults = {
-        part: [FAULTS[fault]] for part in ("v2/stations/data", "data/history", "01/history", ".jpg")
-    }
+    service.faults = {part: [FAULTS[fault]] for part in ("v2/stations/data", "data/history", "01/history", ".jpg")}
     assert not service.collect(tmp_path).notes
     assert not any(service.faults.values())
     assert files(tmp_path) == clean

@@ -100,8 +100,7 @@ def _copy(local: Path, target: Path, md5: str | None) -> None:
         shutil.copyfile(local, draft)
         if _md5(draft) != md5:
             raise RoadstateError(
-                f"{local} is not the published file: its MD5 is not {md5}. "
-                "Replace it, or remove it from the mirror."
+                f"{local} is not the published file: its MD5 is not {md5}. Replace it, or remove it from the mirror."
             )
 
 

@@ -10,9 +10,7 @@ from roadstate.errors import unknown
 SPEEDS = "https://zenodo.org/records/5724362/files"
 SENSORS = "https://raw.githubusercontent.com/liyaguang/DCRNN/602afd9d767d3aa1c9b3eac51710d6aeee12c227/data/sensor_graph"
 PEMS_SF = "https://zenodo.org/api/records/11206252"
-EISMOINFO = (
-    "https://raw.githubusercontent.com/VePink/eismoinfo-weather/aae4839172b337999197d1e8d081d87968f28019/LOGS"
-)
+EISMOINFO = "https://raw.githubusercontent.com/VePink/eismoinfo-weather/aae4839172b337999197d1e8d081d87968f28019/LOGS"
 
 
 def _archive(name: str) -> tuple[File, ...]:

@@ -90,9 +90,7 @@ class Client:
 
     def _wait(self, state: tenacity.RetryCallState) -> float:
         error = state.outcome.exception() if state.outcome else None
-        asked = (
-            error.response.headers.get("Retry-After", "") if isinstance(error, httpx.HTTPStatusError) else ""
-        )
+        asked = error.response.headers.get("Retry-After", "") if isinstance(error, httpx.HTTPStatusError) else ""
         backoff = self._options.backoff_s * 2 ** (state.attempt_number - 1)
         return min(max(backoff, float(asked) if asked.isdecimal() else 0), LONGEST_WAIT_S)
 

@@ -34,9 +34,7 @@ class Collected:
     """What was left out and why, a sentence each. Later runs try again while the history lasts."""
 
 
-def collect(
-    out: str | Path, options: CollectOptions | None = None, *, now: datetime | None = None
-) -> Collected:
+def collect(out: str | Path, options: CollectOptions | None = None, *, now: datetime | None = None) -> Collected:
     """Add what is new to the store in `out`. Its first run needs `stations` or `area` in the options."""
     folder, options, now = Path(out).expanduser(), options or CollectOptions(), now or datetime.now(UTC)
     if not (options.stations or options.area or (folder / MANIFEST).exists()):
@@ -45,9 +43,7 @@ def collect(
         with open_store(folder) as store, closing(Client(options, store.cache)) as client:
             return _run(client, store, options, now)
     except OSError as error:
-        raise RoadstateError(
-            f"Cannot write to {folder}: {error}. Check permissions and free space."
-        ) from None
+        raise RoadstateError(f"Cannot write to {folder}: {error}. Check permissions and free space.") from None
 
 
 def _run(client: Client, store: Store, options: CollectOptions, now: datetime) -> Collected:
@@ -91,9 +87,7 @@ def _times(now: datetime, hours: float) -> list[datetime]:
     return [last - back * STEP for back in reversed(range(count))]
 
 
-def _collect_readings(
-    client: Client, store: Store, sites: list[Site], times: list[datetime], notes: list[str]
-) -> None:
+def _collect_readings(client: Client, store: Store, sites: list[Site], times: list[datetime], notes: list[str]) -> None:
     """One request for each weather station, from the last row that it has filled."""
     by_station = defaultdict(list)
     for site in sites:

@@ -82,9 +82,7 @@ def reading_cells(readings: Iterable[Reading], columns: dict[int, str]) -> Cells
             continue
         value = None if reading.reliability in ("FAULTY", "SUSPICIOUS") else reading.value
         code = int(value) if value is not None and value.is_integer() else -1
-        cells[columns[reading.id]] = (
-            _WORDS[reading.id].get(code, "") if reading.id in _WORDS else _number(value)
-        )
+        cells[columns[reading.id]] = _WORDS[reading.id].get(code, "") if reading.id in _WORDS else _number(value)
         if reading.id == STATE_SENSOR:
             cells["surface"] = _STATES[code][1] if code in _STATES else ""
     return cells

@@ -25,9 +25,7 @@ class _Wanted:
     address: str
 
 
-def collect_frames(
-    client: Client, store: Store, sites: list[Site], times: list[datetime], notes: list[str]
-) -> int:
+def collect_frames(client: Client, store: Store, sites: list[Site], times: list[datetime], notes: list[str]) -> int:
     """Fill the rows that lack a frame, oldest first, since those are the next to expire. Count them."""
     memory = store.memory
     memory.frame_tries = {moment: memory.frame_tries.get(moment, {}) for moment in times}
@@ -46,9 +44,7 @@ def collect_frames(
     return stored
 
 
-def _missing(
-    client: Client, store: Store, site: Site, times: list[datetime], notes: list[str]
-) -> list[_Wanted]:
+def _missing(client: Client, store: Store, site: Site, times: list[datetime], notes: list[str]) -> list[_Wanted]:
     tries = store.memory.frame_tries
     empty = [
         moment

@@ -156,6 +156,14 @@ def open_store(folder: Path) -> Iterator[Store]:
             store.save()
 
 
+def credit_of(folder: Path) -> str:
+    """The line that the licence asks for, if `folder` is a store. Else nothing."""
+    try:
+        return str(json.loads((folder / MANIFEST).read_bytes())["credit"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return ""
+
+
 def _drop_drafts(folder: Path) -> None:
     """Remove what `atomic_file` was writing when a run was killed."""
     for draft in folder.glob(f".{'[0-9a-f]' * 12}.part*"):
