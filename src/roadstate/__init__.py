@@ -14,6 +14,7 @@ _API = {
     "label": "roadstate.api.label",
     "load": "roadstate.api.inputs",
     "predict": "roadstate.api.predict",
+    "preview": "roadstate.api.preview",
 }
 __all__ = list(_API)
 

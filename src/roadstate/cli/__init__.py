@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from roadstate.cli import data, models
+from roadstate.cli import collect, data, models, preview
 from roadstate.errors import RoadstateError, one_line
 
 app = typer.Typer(
@@ -19,6 +19,8 @@ app.command()(models.evaluate)
 app.command()(models.predict)
 app.command()(data.label)
 app.command()(data.inspect)
+app.command()(preview.preview)
+app.add_typer(collect.app, name="collect")
 
 
 def main() -> None:

@@ -1,0 +1,144 @@
+"""Show each site's latest frame, redrawn in the state that is predicted for each horizon."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from PIL import Image
+
+from roadstate.api.inputs import load, read_data
+from roadstate.data.digitraffic.store import credit_of
+from roadstate.data.types import Data, SurfaceTable
+from roadstate.errors import RoadstateError
+from roadstate.evaluation.predictions import STATUSES, Predictions, predict_data
+from roadstate.files import atomic_folder
+from roadstate.modalities.frame_files import open_frame
+from roadstate.models.preview.painter import PainterSettings
+from roadstate.progress import progress
+from roadstate.reporting.preview_sheet import PANEL_WIDTH, Panel, Sheet, write_index, write_sheet
+from roadstate.training.painter_folder import PAINTER_FILES, kept_painter, save_painter
+from roadstate.training.painting import FittedPainter, fit_painter
+
+if TYPE_CHECKING:
+    from roadstate.api.inputs import DataSource, ModelSource
+
+INDEX = "index.html"
+_SHEET = re.compile(r"preview-\d+-[\w-]*\.png")
+
+
+@dataclass(frozen=True)
+class Previews:
+    """What `preview` wrote."""
+
+    sheets: dict[str, Path]
+    """A picture for each site that has a frame."""
+    page: Path
+    notes: tuple[str, ...]
+
+
+def preview(
+    model: "ModelSource",
+    data: "DataSource",
+    out: str | os.PathLike[str],
+    *,
+    learn_from: "DataSource | None" = None,
+    relearn: bool = False,
+    settings: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Previews:
+    """Write a sheet for each site, and a page of them all, to the folder `out`.
+
+    The painter learns from the labelled frames of `learn_from`, or else of `data`. It is kept in `out`, and
+    serves later runs until there is a new camera or class to learn from, or until `relearn`.
+
+    >>> preview("m", "finland", "previews").page
+    """
+    folder, loaded = Path(out), load(model)
+    wanted = PainterSettings.parse(settings) if settings else None
+    if loaded.task.name != "surface":
+        raise RoadstateError(
+            f"Previews show the road's surface, and the model is for {loaded.task.name}. Fit one on frames."
+        )
+    _check_target(folder)
+    table = _with_frames(read_data(data, options, loaded))
+    teacher = table if learn_from is None else _with_frames(read_data(learn_from, options, loaded))
+    predictions = predict_data(loaded, table, latest=True)
+    kept = None if relearn else kept_painter(folder, teacher, wanted)
+    painter = kept or fit_painter(teacher, wanted)
+    lesson = painter.lesson
+    source = (
+        f"{lesson.frames:,} {'simulated' if lesson.simulated else 'labelled'} frames of {len(lesson.sites)} cameras"
+    )
+    notes = [f"The painter learned from {source}{' in an earlier run' if kept else ''}."]
+    credit = credit_of(Path(data)) if isinstance(data, str | os.PathLike) else ""
+    sheets, texts = {}, {}
+    with atomic_folder(folder) as draft:
+        for column, site in enumerate(progress(table.sites, "drawing", unit="site")):
+            if sheet := _sheet(predictions, table, column, painter, credit):
+                name = f"preview-{column + 1:03}-{re.sub(r'[^A-Za-z0-9_]+', '-', site.id)[:40]}.png"
+                write_sheet(sheet, draft / name)
+                sheets[site.id], texts[name] = folder / name, sheet.text()
+        if lacking := [site.id for site in table.sites if site.id not in sheets]:
+            notes.append(
+                f"Left out {len(lacking)} of {len(table.sites)} sites with no readable frame, such as {lacking[0]}."
+            )
+        write_index(texts, notes, draft / INDEX)
+        save_painter(painter, draft)
+    return Previews(sheets, folder / INDEX, tuple(notes))
+
+
+def _check_target(folder: Path) -> None:
+    names = {path.name for path in folder.glob("*")}
+    others = {name for name in names - {INDEX, *PAINTER_FILES} if not _SHEET.fullmatch(name)}
+    if folder.is_file() or others or names == {INDEX}:
+        raise RoadstateError(f"{folder} holds other files than previews, so it is left alone. Choose another --out.")
+
+
+def _with_frames(data: Data) -> SurfaceTable:
+    if not (isinstance(data, SurfaceTable) and data.frame_paths):
+        raise RoadstateError(f"{data.about.name} has no camera frames. Give a surface table with a `frame` column.")
+    return data
+
+
+def _latest_frame(data: SurfaceTable, column: int) -> tuple[int, Image.Image] | None:
+    """The step and the picture of the site's last frame that can be read."""
+    assert data.frames is not None
+    for step in np.flatnonzero(data.frames[:, column] >= 0)[::-1]:
+        if picture := open_frame(data.frame_paths[data.frames[step, column]], PANEL_WIDTH):
+            return int(step), picture
+    return None
+
+
+def _clock(data: SurfaceTable, step: int) -> str:
+    zone = "" if data.utc_offsets_s is None else f" UTC{data.utc_offsets_s[step] / 3600:+g}".removesuffix("+0")
+    return f"{data.times[step].item():%Y-%m-%d %H:%M}{zone}"
+
+
+def _sheet(
+    predictions: Predictions, data: SurfaceTable, column: int, painter: FittedPainter, credit: str
+) -> Sheet | None:
+    if not (latest := _latest_frame(data, column)):
+        return None
+    step, frame = latest
+    task, site, status = predictions.model.task, data.sites[column], STATUSES[predictions.status[column]]
+    panels = [Panel(frame, f"{'Simulated camera' if data.about.simulated else 'Camera'}, {_clock(data, step)}", False)]
+    for horizon, minutes in enumerate(task.horizons_min):
+        code, shares = predictions.labels[column, horizon], predictions.probabilities[column, horizon]
+        measured = minutes == 0 and predictions.measured[column] >= 0
+        if measured or code >= 0:
+            state = task.classes[predictions.measured[column] if measured else code]
+            caption = f"{f'In {minutes} min' if minutes else 'Now'}: {state}, {'measured' if measured else 'predicted'}"
+            probabilities = {} if measured else dict(zip(task.classes, shares.tolist(), strict=True))
+            if state in painter.lesson.classes:
+                panels.append(Panel(painter.draw(frame, state, site.id), caption, True, probabilities))
+            else:
+                blank = Image.new("RGB", frame.size, "#e6e6e6")
+                panels.append(Panel(blank, f"{caption} (no such frame yet)", False, probabilities))
+    warning = {"ok": "", "short_history": " (short history)", "stale": " (stale, so no prediction)"}[status]
+    title = f"{site.id}{f', {site.name}' if site.name else ''}, as of {_clock(data, -1)}{warning}"
+    origin = "The painter learned from simulated frames." if painter.lesson.simulated else ""
+    return Sheet(title, panels, " ".join(filter(None, ["Redrawn by roadstate.", origin, credit])))
