@@ -23,7 +23,15 @@ _STAMP = (
     r"^(?<date>.{6,}?)(?:(?:t|_|,?\s+(?:at\s+|klo\s+|-\s+)?)(?<hour>\d\d?)"
     r"(?:[:.h](?<minute>\d\d)(?:[:.](?<second>\d\d(?:[.,]\d+)?))?|\s?(?<bare>[ap])\.?m\.?)" + _TAIL + "|$)"
 )
-_COMPACT = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)[t _]?([0-2]\d)([0-5]\d)([0-5]\d)?(z|[-+]\d{4})?$"
+_REWRITES = (
+    (r"\s+", " "),
+    ("^'", ""),
+    (r"^((?:19|20)\d\d)([01]\d)([0-3]\d)[t _]?([0-2]\d)([0-5]\d)((?:[0-5]\d)?(?:z|[-+]\d{4})?)$", "$1-$2-$3 $4:$5$6"),
+    (r"( \d\d:\d\d)(\d\d)", "$1:$2"),
+    (r"^(\d\d?:\d\d\S*(?: [ap]m)?),? (.{6,})$", "$2 $1"),
+    (r"^(.{5,}) (\d\d?:\d\d\S*(?: [a-z]{3})?) (\d{4})$", "$1 $3 $2"),
+)
+"""Towards a date and then a clock: from 20240131T140500, from 14:05 31/01/2024, and from Jan 31 14:05 2024."""
 _NUMERIC_DATE = re.compile(r"(?:[a-z]{2,9}\.?,? )?(\d{1,4})([-/.年]) ?(\d\d?)[-/.月] ?(\d{1,4})[.日]?")
 _EPOCH = dt.date(1970, 1, 1)
 _SPREADSHEET_EPOCH_DAYS = 25_569
@@ -100,11 +108,9 @@ def _counted(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def parse_times(spellings: pl.Series, declared_order: str | None, context: Context) -> tuple[np.ndarray, np.ndarray]:
     """[n] seconds since 1970 by the clock as written, and [n] UTC offsets. NaN where unreadable or unstated."""
-    text = spellings.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_prefix("'")
-    text = text.str.replace(_COMPACT, "$1-$2-$3 $4:$5:0$6$7").str.replace(r":0(\d\d)(z|[-+]\d{4})?$", ":$1$2")
-    text = text.str.replace(r"(:\d\d):0(z|[-+]\d{4})?$", "$1$2").str.replace(
-        r"^(\d\d?:\d\d\S*(?: [ap]m)?),? (.{6,})$", "$2 $1"
-    )
+    text = spellings.str.to_lowercase()
+    for pattern, replacement in _REWRITES:
+        text = text.str.replace_all(pattern, replacement)
     parts = text.str.extract_groups(_STAMP).struct.unnest()
 
     def amount(name: str) -> pl.Expr:

@@ -4,6 +4,7 @@ import codecs
 import csv
 import gzip
 import io
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -22,10 +23,14 @@ from roadstate.data.readers.table import HEAD_ROWS
 from roadstate.errors import RoadstateError
 from roadstate.progress import progress
 
+ENCODINGS = ("utf_8", "utf_16", "cp1252")
+"""What spreadsheets write, by preference: a short UTF-8 text is valid Windows-1252 too."""
 BLOCK = 16_000_000
 SEPARATORS = ("\t", ";", "|", ",")
 """The comma is last, since it may be a decimal mark between the others."""
 SPACES = " "
+_STRICT_CELL = r'"(?:[^"]|"")*"|[^"S\n]*'
+_LOOSE_CELL = r' *(?:"(?:[^"]|"")*"(?:[^"S\n][^S\n]*)?|[^ "S\n][^S\n]*)?'
 
 
 def _unpacked(raw: IO[bytes], path: Path) -> IO[bytes] | gzip.GzipFile:
@@ -44,8 +49,9 @@ def encoding_of(path: Path, context: Context) -> str:
             top = _unpacked(raw, path).read(1_000_000)
         # Whole lines only, so that no character is cut in two.
         top = top[: top.rfind(b"\n") + 1] if len(top) == 1_000_000 and b"\0" not in top else top
-        match = from_bytes(top, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-        name = match.encoding if match else "utf_8"
+        matches = from_bytes(top, cp_isolation=list(ENCODINGS), threshold=math.inf, preemptive_behaviour=False)
+        possible = (name for match in matches for name in match.could_be_from_charset)
+        name = min(possible, key=ENCODINGS.index, default="utf_8")
         if name == "cp1252":
             context.note("Text that is not Unicode was read as Windows-1252; --encoding names another.")
     return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
@@ -96,7 +102,13 @@ def first_rows(path: Path, encoding: str) -> tuple[Rows, list[int], str]:
     return *_split([line.replace("\0", "") for line in top], separator), separator
 
 
-def _blocks(path: Path, encoding: str, skip: int) -> Iterator[str]:
+def _quoted(block: str, cell: str, separator: str) -> bool:
+    """Whether a block is made of whole cells of a pattern, in which `S` stands for the separator."""
+    pattern = rf"\A(?:(?:{cell})(?:[S\n]|\z))*\z".replace("S", separator)
+    return '"' not in block or pl.Series([block]).str.contains(pattern).item()
+
+
+def _blocks(path: Path, encoding: str, separator: str, skip: int) -> Iterator[str]:
     """Runs of whole rows. A block goes on while a quoted cell is open."""
     size, rows, on_disk = 0, 0, path.stat().st_size
     with (
@@ -107,12 +119,11 @@ def _blocks(path: Path, encoding: str, skip: int) -> Iterator[str]:
         for _ in islice(rest, skip):
             pass
         while block := stream.read(BLOCK):
-            more = [next(rest, "")]
-            quotes = (block.count('"') if '"' in block else 0) + more[0].count('"')
-            while quotes % 2 and len(more) < 1000 and (line := next(rest, "")):
-                more.append(line)
-                quotes += line.count('"')
-            block += "".join(more)
+            block += next(rest, "")
+            for _ in range(100):
+                if _quoted(block, _LOOSE_CELL, separator):
+                    break
+                block += next(rest, "")
             size, rows = size + len(block), rows + block.count("\n")
             # What the whole holds, at the rate so far and with a margin: a refusal need not wait for the end.
             whole = max(0.8 * on_disk / raw.tell(), 1)
@@ -127,7 +138,7 @@ def _parse(block: str, separator: str, width: int, name: str) -> pl.DataFrame:
     limits.PADDING.check(block.count("\n") * width - len(block), name)
     if separator == SPACES:
         block = re.sub(r"(?m)^ +| +$| +(?= )", "", block)
-    if '"' in block and pl.Series([block]).str.contains(f'[^"\n{separator}]"[^"\n{separator}]| "|" ').item():
+    if not _quoted(block, _STRICT_CELL, separator):
         # Polars takes no quote inside a bare cell, and no space around a quoted one. The csv module does.
         tidy = io.StringIO()
         rows = csv.reader(io.StringIO(block), delimiter=separator, skipinitialspace=True)
@@ -139,7 +150,7 @@ def _parse(block: str, separator: str, width: int, name: str) -> pl.DataFrame:
 
 def batches(path: Path, encoding: str, separator: str, skip: int, width: int | None) -> Iterator[pl.DataFrame]:
     """The rows after `skip` lines, as text. With no header to give a `width`, a batch is as wide as it needs."""
-    for block in _blocks(path, encoding, skip):
+    for block in _blocks(path, encoding, separator, skip):
         if width is None:
             needed = 1 + max(line.count(separator) for line in block.split("\n"))
             limits.COLUMNS.check(needed if separator != SPACES else needed // 4, path.name)

@@ -53,12 +53,16 @@ def _names(row: list[str]) -> int:
     return sum(stem(cell) in KNOWN for cell in row[:200] + row[200:][-5:] if cell)
 
 
-def _heads_series(row: list[str]) -> bool:
-    """Whether a first row is a header with no known name: words, or the columns' own numbers."""
-    cells = [cell for cell in row[1:] if not is_blank(cell)]
-    counted = any(cells == [str(first + n) for n in range(len(cells))] for first in (0, 1))
-    numbered = counted and (row[0] in ("", "0") or not is_number(row[0])) and len(cells) > 2
-    return numbered or 2 * sum(map(is_number, cells)) < len(cells)
+def _is_header(top: list[str], below: Rows) -> bool:
+    """Whether the first row of a table with no dates is a header: words, a known name, or 0, 1, 2 and so on."""
+    cells = [cell for cell in top[1:] if not is_blank(cell)]
+    if 2 * sum(map(is_number, cells)) < len(cells):
+        return True
+    if top[0] not in ("", "0") and any(row[0] == top[0] for row in below if row != top):
+        return False  # A first cell that comes again is a class, even if it is called `day` or `link`.
+    counted = len(cells) > 2 and any(cells == [str(first + n) for n in range(len(cells))] for first in (0, 1))
+    numbered = counted and (top[0] in ("", "0") or not is_number(top[0]))
+    return numbered or (_names(top) > 0 and stem(top[0]) not in ROLES["date"])
 
 
 def _header_row(rows: Rows, used: list[int], dates: int | None) -> tuple[int, bool]:
@@ -72,15 +76,13 @@ def _header_row(rows: Rows, used: list[int], dates: int | None) -> tuple[int, bo
         above = [n for n in above if not _is_units(rows[n]) or _names(rows[n])]
         if not above:
             return used[min(first, len(used) - 1)], False
-        return max(above, key=lambda n: (_names(rows[n]), _filled(rows[n]), n)), True
+        best = max(above, key=lambda n: (_names(rows[n]), _filled(rows[n]), n))
+        return rows.index(rows[best]), True  # Joined files repeat their header.
     widths = sorted(_filled(rows[n]) for n in used)
     wide = [n for n in used if 2 * _filled(rows[n]) > widths[len(widths) // 2] and _filled(rows[n]) > 1]
     numeric = [n for n in used if sum(map(is_number, rows[n][:9])) > 1]
     first = min(wide[:1] + numeric[:1], default=used[0])
-    top, below = rows[first], [rows[n] for n in used if n > first and rows[n] != rows[first]]
-    if top[0] not in ("", "0") and any(row[0] == top[0] for row in below):
-        return first, False  # A first cell that comes again is a class, even if it is called `day` or `link`.
-    return first, _heads_series(top) or (_names(top) > 0 and stem(top[0]) not in ROLES["date"])
+    return first, _is_header(rows[first], [rows[n] for n in used if n > first])
 
 
 def _is_units(row: list[str]) -> bool:

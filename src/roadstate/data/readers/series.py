@@ -85,10 +85,11 @@ def _texts(batch: pl.DataFrame, column: int | None) -> list[str] | None:
 def _remarks(batch: pl.DataFrame, columns: list[int], values: np.ndarray, label: int | None) -> np.ndarray:
     """[n] the rows that are no case: a lone cell, words in place of all values, or a last row called Total."""
     remarks = np.isnan(values).all(axis=1)
+    labels = [text.lower() for text in _texts(batch, label) or [""]]
     for row in np.flatnonzero(remarks).tolist():
         found = [str(cell or "").strip() for cell in batch.row(row)]
         remarks[row] = sum(map(bool, found)) < 2 or not all(cells.is_blank(found[column]) for column in columns)
-    labels = [text.lower() for text in _texts(batch, label) or [""]]
+        remarks[row] |= label is not None and not labels[row] and not found[0]
     remarks[-1] |= labels[-1] in ("total", "sum") and labels.count(labels[-1]) == 1 and len(labels) > 2
     return remarks
 
