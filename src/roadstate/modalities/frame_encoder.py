@@ -16,7 +16,7 @@ VIT_BASE = "vit_base_patch16_224.augreg2_in21k_ft_in1k@063c6c38a5d8510b2e57df480
 def _repository(name: str) -> str:
     import timm
 
-    if name not in timm.list_pretrained(module=["vision_transformer"]):
+    if name not in timm.list_models("vit_*", module="vision_transformer", pretrained=True):
         raise RoadstateError(
             f"The encoder {name!r} is not one of timm's pretrained vision transformers. "
             f"Use a full name such as {VIT_TINY.partition('@')[0]}."

@@ -26,9 +26,9 @@ class MMTransformerSettings(ModelSettings, FrameSettings):
     """Tell the steps apart: each has a learned embedding, and a learned weight in the mean."""
     patch_mean: bool = True
     """Use the mean of the encoder's patch tokens beside its class token."""
-    members: PositiveInt = 1
+    members: PositiveInt = 4
     """Copies that start from different weights, and whose logits are averaged."""
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(0.2, ge=0, lt=1)
     outage: float = Field(0.1, ge=0, lt=1)
     """How often a training sample loses its camera, its surface sensor or its site, each by itself."""
     encoder_lr: PositiveFloat = 3e-5
@@ -46,7 +46,16 @@ class MMTransformerSettings(ModelSettings, FrameSettings):
 
 
 DEFAULTS: dict[str, dict[str, Any]] = {
-    "surface": {"window": 5, "batch_size": 256, "epochs": 4, "epoch_samples": 100_000, "lr": 3e-3}
+    "surface": {
+        "window": 5,
+        "epochs": 6,
+        "epoch_samples": 100_000,
+        "min_steps": 100,
+        "batch_size": 256,
+        "lr": 5e-3,
+        "weight_decay": 0.1,
+        "per_class": 100_000,
+    }
 }
 
 PAPER: dict[str, dict[str, Any]] = {
