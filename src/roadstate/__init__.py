@@ -9,6 +9,7 @@ _API = {
     "RoadstateError": "roadstate.errors",
     "SeriesClassifier": "roadstate.api.estimator",
     "evaluate": "roadstate.api.evaluate",
+    "explain": "roadstate.api.explain",
     "fit": "roadstate.api.fit",
     "inspect": "roadstate.api.inspect",
     "label": "roadstate.api.label",

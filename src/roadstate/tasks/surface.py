@@ -35,7 +35,8 @@ def _slippery_cuts(codes: np.ndarray) -> tuple[int, int]:
     return int(validation), int(test)
 
 
-def _without(data: SurfaceTable, names: tuple[str, ...]) -> SurfaceTable:
+def without_fields(data: SurfaceTable, names: tuple[str, ...]) -> SurfaceTable:
+    """The data as if these columns had never been in it."""
     return replace(
         data,
         numbers={name: field for name, field in data.numbers.items() if name not in names},
@@ -115,7 +116,7 @@ class SurfaceTask(Task):
         where the surface state was read.
         """
         codes, numbers = self.codes(data), timeline.site_numbers(self, data)
-        safe = _without(data, data.sensor_fields)
+        safe = without_fields(data, data.sensor_fields)
         fields = StepTable.of(self._weather_columns(safe, settings), codes.shape)
         sensor = StepTable.of(self._sensor_columns(data, codes, settings.soft_label), codes.shape)
         if settings.context:

@@ -57,9 +57,7 @@ def _forecasts(random: np.random.Generator, weather: Weather) -> dict[str, np.nd
     return fields
 
 
-def write(
-    folder: Path, *, sites: int = 8, days: int = 12, seed: int = 0, size: tuple[int, int] = (128, 96)
-) -> None:
+def write(folder: Path, *, sites: int = 8, days: int = 12, seed: int = 0, size: tuple[int, int] = (128, 96)) -> None:
     """Write `surface.csv`, `sites.csv`, and frames of `size` (width, height) under `frames/`.
 
     The table has the 18 fields of the paper's Table 1, with `site` as the location, and its seven classes.

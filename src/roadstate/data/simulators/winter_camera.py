@@ -20,9 +20,7 @@ class Camera:
 
     def __init__(self, random: np.random.Generator, size: tuple[int, int]) -> None:
         self.random, self.size = random, size
-        self.y, self.x = np.meshgrid(
-            *(np.linspace(0, 1, n, dtype=np.float32) for n in size[::-1]), indexing="ij"
-        )
+        self.y, self.x = np.meshgrid(*(np.linspace(0, 1, n, dtype=np.float32) for n in size[::-1]), indexing="ij")
         self.horizon, self.far, self.close, self.bend, self.width = random.uniform(
             [0.18, 0.25, 0.35, -0.25, 0.38], [0.36, 0.75, 0.65, 0.25, 0.58]
         )
@@ -34,9 +32,7 @@ class Camera:
         self.verge = (1 - self.road) * (near > 0)
         self.tracks = np.exp(-(((np.abs(np.abs(across) - 0.5) - 0.2) / 0.1) ** 2))
         self.glare = np.exp(-(((across - random.uniform(-0.4, 0.4)) / 0.4) ** 2)) * (1 - 0.5 * near)
-        self.lamp = np.exp(
-            -((self.x - self._centre(0.6)) ** 2 + (self.y - 0.7) ** 2) / random.uniform(0.04, 0.14)
-        )
+        self.lamp = np.exp(-((self.x - self._centre(0.6)) ** 2 + (self.y - 0.7) ** 2) / random.uniform(0.04, 0.14))
         self.trees = (near == 0) & (self.y > self.horizon - 0.08 - 0.05 * self._texture(20)[0])
         self.sky = (near == 0) & ~self.trees
 
@@ -79,9 +75,7 @@ class Camera:
         body = (np.abs(x) < 1 - 0.3 * (y > 0.55)) & (y > 0) & (y < 1)
         picture[body] = self.random.uniform(0.1, 0.9, 3) * (1 - 0.8 * dark)
         picture[body & ((y < 0.12) | ((y > 0.6) & (y < 0.9) & (np.abs(x) < 0.6)))] = 0.06
-        picture[body & (np.abs(x) > 0.6) & (np.abs(y - 0.35) < 0.1)] = (
-            (1, 1, 0.85) if side < 0 else (1, 0.1, 0.1)
-        )
+        picture[body & (np.abs(x) > 0.6) & (np.abs(y - 0.35) < 0.1)] = (1, 1, 0.85) if side < 0 else (1, 0.1, 0.1)
 
     def frame(self, weather: Weather, road: Road, at: tuple[int, int], covered: bool) -> Image.Image:
         """The view at one step and site, through a lens that snow may have covered."""
