@@ -52,6 +52,8 @@ class SeriesClassifier(ClassifierMixin, BaseEstimator):
         check_consistent_length(values, y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise RoadstateError(f"y has only one class, {self.classes_[0]}. Give cases of two classes or more.")
         names = tuple(map(str, codes))
         data = SeriesSet(about=About(name="X"), values=values, labels=names, steps_per_day=self.steps_per_day)
         task_settings, settings = split_settings(self.model, data.task, self.settings or {})

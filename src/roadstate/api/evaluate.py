@@ -18,6 +18,8 @@ class Evaluation:
     """A row for each horizon: the keys of results.csv, then the onset figures where there are any."""
     left_out: int
     """The samples that were not scored, because the model was fitted on them."""
+    notes: tuple[str, ...]
+    """The rules that applied in reading."""
 
 
 def evaluate(model: "ModelSource", data: "DataSource", **options: Any) -> Evaluation:
@@ -25,4 +27,4 @@ def evaluate(model: "ModelSource", data: "DataSource", **options: Any) -> Evalua
     loaded = load(model)
     table = read_data(data, options, loaded)
     samples, left_out = unseen_samples(loaded, table)
-    return Evaluation(score(loaded, table, samples).rows(), left_out)
+    return Evaluation(score(loaded, table, samples).rows(), left_out, table.about.notes)

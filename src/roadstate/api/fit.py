@@ -8,13 +8,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from roadstate.api.inputs import read_data
+from roadstate.api.outputs import check_writable
 from roadstate.data.expectations import Findings, validate
 from roadstate.errors import RoadstateError, unknown
 from roadstate.evaluation.scoring import score
 from roadstate.models.network import ModelSettings
 from roadstate.models.registry import DEFAULT_MODELS, model_settings, network_type
 from roadstate.records import digest
+from roadstate.reporting.data_facts import frame_notes
 from roadstate.reporting.fit_report import write_fit_report
+from roadstate.reporting.verdict import Verdict, judge
 from roadstate.tasks.base import TaskSettings
 from roadstate.tasks.registry import task_type
 from roadstate.training import device
@@ -36,6 +39,8 @@ class Fitted:
     model: Model
     scores: list[dict[str, Any]]
     """On the held-out part, a row for each horizon. After a refit they are those of the model before it."""
+    verdict: Verdict
+    """Whether it is worth using. It prints as the report's first sentences."""
     notes: tuple[str, ...]
     """The rules that applied in reading and labelling."""
     findings: Findings
@@ -71,8 +76,9 @@ def fit(
 
     >>> fit("chinatown", "m", settings={"epochs": 20}).scores[0]["accuracy"]
     """
-    out, started = Path(out), time.time()
+    out, started = Path(out).expanduser(), time.time()
     check_target(out)
+    check_writable(out)
     if not 0 <= seed < 2**32:
         raise RoadstateError(f"The seed {seed} is out of range. Give one from 0 to {2**32 - 1}.")
     if model:
@@ -81,16 +87,16 @@ def fit(
     name = model or DEFAULT_MODELS[table.task]
     task_settings, chosen = split_settings(name, table.task, settings or {})
     prepared, findings, data_hash = prepare(table, task_settings), validate(table), digest(table)
-    notes = table.about.notes + task_type(table.task).label(table).notes
+    notes = table.about.notes + task_type(table.task).label(table).notes + frame_notes(table)
     key = work_key(data_hash, name, task_settings.model_dump(), chosen.model_dump(), seed, threads)
     with device.threads(threads), resumable(key) as checkpoints:
         tested = final = fit_model(prepared, name, chosen, seed, checkpoints=checkpoints)
         scored = score(tested, table, prepared.split.test)
+        rows, verdict = scored.rows(), judge(scored, prepared.split.counts)
         if refit:
             final = refit_model(tested, prepare(table, task_settings, everything=True), checkpoints / "refit.pt")
         with model_folder(final, out) as draft:
-            write_fit_report(draft, scored, prepared, findings, notes, refitted=refit)
-    rows = scored.rows()
+            write_fit_report(draft, scored, prepared, findings, notes, rows=rows, verdict=verdict, refitted=refit)
     tags = {"data_hash": data_hash, "refit": str(refit)}
     run_id = track(f"{table.about.name} {name} seed {seed}", final, tags=tags, started=started, folder=out, rows=rows)
-    return Fitted(model=final, scores=rows, notes=notes, findings=findings, run_id=run_id)
+    return Fitted(model=final, scores=rows, verdict=verdict, notes=notes, findings=findings, run_id=run_id)

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from roadstate.cli.flags import DataArgument, check_outputs, reads_data, say
+from roadstate.api.outputs import check_outputs
+from roadstate.cli.flags import DataArgument, reads_data, say, write_table
 
 
 @reads_data
@@ -14,12 +15,11 @@ def label(
 ) -> None:
     """Give each speed its level of service, by rule."""
     from roadstate.api.label import label
-    from roadstate.reporting.csv_files import write_csv
 
     check_outputs([out], [data, options["sites"], options["class_map"]])
     labelled = label(data, **options)
-    write_csv(labelled.table(), out)
-    say([*labelled.notes, f"Wrote {len(labelled.table()):,} rows to {out}."])
+    say(labelled.notes)
+    write_table(labelled.table(), out)
 
 
 @reads_data

@@ -1,15 +1,17 @@
-"""Arguments and flags that several commands share."""
+"""Arguments, flags and output that several commands share."""
 
 import functools
 import inspect
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Annotated, Any, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, get_origin
 
 import typer
 
 from roadstate.data.options import ReadOptions
-from roadstate.errors import RoadstateError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 DataArgument = Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder, or a known data set's name.")]
 ModelArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `fit` wrote.")]
@@ -39,19 +41,15 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     return flagged
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
-    """Refuse to write over the input, into a folder that is read, or twice to one file."""
-    taken = [Path(source).resolve() for source in inputs if source and Path(source).exists()]
-    for output in filter(None, outputs):
-        path = output.resolve()
-        if path.is_dir():
-            raise RoadstateError(f"{output} is a folder. Give the name of a file to write.")
-        if path in taken or (path.exists() and path.parent in taken and path.suffix != ".html"):
-            raise RoadstateError(f"{output} is also an input, or another output. Give another name to write to.")
-        taken.append(path)
-
-
 def say(lines: Iterable[str]) -> None:
     """Tell the user, on standard error, so that standard output holds only results."""
     for line in lines:
         typer.echo(line, err=True)
+
+
+def write_table(table: "pl.DataFrame", path: Path) -> None:
+    """Write a CSV file, and say so."""
+    from roadstate.reporting.csv_files import write_csv
+
+    write_csv(table, path)
+    say([f"Wrote {len(table):,} row{'s' * (len(table) != 1)} to {path}."])

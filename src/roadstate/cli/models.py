@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from roadstate.cli.flags import DataArgument, ModelArgument, check_outputs, reads_data, say
+from roadstate.api.outputs import check_outputs
+from roadstate.cli.flags import DataArgument, ModelArgument, reads_data, say, write_table
 from roadstate.errors import RoadstateError
 from roadstate.models.registry import MODELS
 
@@ -52,7 +53,7 @@ def fit(
     fitted = fit(data, out, model=model, seed=seed, settings=settings, refit=refit, threads=threads, **options)
     say([*fitted.notes, *fitted.findings.lines()])
     _show(fitted.scores)
-    say([f"Wrote the model to {out}. Its report is {out / 'report.md'}."])
+    say([str(fitted.verdict), f"Wrote the model to {out}. Its report is {out / 'report.md'}."])
 
 
 @reads_data
@@ -67,7 +68,7 @@ def evaluate(
     from roadstate.evaluation.scoring import RESULT_KEYS
 
     evaluation = evaluate(model, data, **options)
-    say([f"Left out {evaluation.left_out:,} samples that the model was fitted on."])
+    say([*evaluation.notes, f"Left out {evaluation.left_out:,} samples that the model was fitted on."])
     if as_json:
         typer.echo(json.dumps([{key: row[key] for key in RESULT_KEYS} for row in evaluation.scores], indent=1))
     else:
@@ -89,19 +90,19 @@ def predict(
     from roadstate.api.inputs import load
     from roadstate.api.predict import predict
     from roadstate.evaluation.predictions import check_warnings
-    from roadstate.reporting.csv_files import write_csv
+    from roadstate.training.folder import own_files
 
-    check_outputs([out, warnings, html], [data, options["sites"], options["class_map"]])
     loaded = load(model)
-    if warnings:
+    check_outputs([out, warnings, html], [data, options["sites"], options["class_map"], *own_files(model)])
+    if warnings or (html and loaded.task.horizons_min):
         check_warnings(loaded, false_alarm_rate)
     predictions = predict(loaded, data, latest=latest, **options)
-    say(predictions.data.about.notes)
+    say(predictions.notes())
+    write_table(predictions.table(), out)
+    if warnings:
+        write_table(predictions.warnings(false_alarm_rate), warnings)
     if html:
         from roadstate.reporting.page import write_page
 
         write_page(predictions, html, false_alarm_rate)
-    tables = {out: predictions.table()} | ({warnings: predictions.warnings(false_alarm_rate)} if warnings else {})
-    for path, table in tables.items():
-        write_csv(table, path)
-        say([f"Wrote {len(table):,} rows to {path}."])
+        say([f"Wrote the page {html}."])

@@ -24,6 +24,8 @@ from roadstate.training.model import Model, Training
 FORMAT, VERSION = "roadstate-model", 1
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
 REPORT, FIGURES = "report.md", "figures"
+DESKTOP_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
+"""What a file browser leaves in a folder that it has shown."""
 
 
 def _manifest(folder: Path) -> dict | None:
@@ -43,14 +45,21 @@ def _stem(modality: str) -> str:
     return modality.partition(":")[0]
 
 
+def own_files(folder: Path) -> list[Path]:
+    """All that `fit` wrote into a model folder."""
+    listed = (_manifest(folder) or {}).get("files")
+    return [folder / name for name in (MANIFEST, REPORT, FIGURES, *(listed if isinstance(listed, dict) else ()))]
+
+
 def check_target(folder: Path) -> None:
     """Refuse a place where writing a model would destroy anything but an earlier model."""
+    if folder.resolve() == Path.cwd() or folder.is_mount():
+        raise RoadstateError(f"The model takes the place of {folder}, which is in use. Give a new folder inside it.")
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
-    manifest = _manifest(folder)
-    if manifest is None:
+    if _manifest(folder) is None:
         raise RoadstateError(f"{folder} exists and is not a model folder, so it is left alone. Choose another --out.")
-    own = {MANIFEST, REPORT, FIGURES, *manifest.get("files", ())}
+    own = {*DESKTOP_FILES, *(path.name for path in own_files(folder))}
     if others := sorted(path.name for path in folder.iterdir() if path.name not in own):
         raise RoadstateError(f"{folder} holds {others[0]}, which is not the model's. Move it, or choose another --out.")
 
@@ -115,7 +124,8 @@ def load_model(folder: Path) -> Model:
         raise RoadstateError(f"{folder} {state}. Give a folder that `roadstate fit` wrote.")
     if manifest.get("version") != VERSION:
         raise RoadstateError(
-            f"{folder} is in model format {manifest.get('version')}, and this roadstate reads {VERSION}. Upgrade it."
+            f"{folder} is in model format {manifest.get('version')!r}, and this roadstate reads {VERSION}. "
+            "Upgrade roadstate, or fit anew."
         )
     try:
         return _load(folder, manifest)

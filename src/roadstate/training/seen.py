@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from roadstate.data.types import Data, SeriesSet
+from roadstate.data.types import Data, SeriesSet, Site
 from roadstate.records import Array
 from roadstate.tasks.base import Split, Task
 from roadstate.tasks.series import lengths
@@ -26,6 +26,8 @@ class Seen:
     cases: Array | None = None
     span: Array | None = None
     """[2] datetime64: the first time, and the first t that may be scored again."""
+    sites: tuple[Site, ...] = ()
+    """With their names and coordinates, which later files seldom repeat."""
 
     @classmethod
     def of(cls, data: Data, split: Split) -> Self:
@@ -33,8 +35,8 @@ class Seen:
         if isinstance(data, SeriesSet):
             return cls(cases=np.unique(_fingerprints(data.values[(split.train + split.validation).index])))
         if len(split.test):
-            return cls(span=data.times[[0, split.test.index.min() // len(data.sites)]])
-        return cls(span=np.array([data.times[0], data.times[-1] + np.timedelta64(data.step_s, "s")]))
+            return cls(span=data.times[[0, split.test.index.min() // len(data.sites)]], sites=data.sites)
+        return cls(span=np.array([data.times[0], data.times[-1] + np.timedelta64(data.step_s, "s")]), sites=data.sites)
 
     def covers(self, task: Task, data: Data, index: np.ndarray) -> np.ndarray:
         """[N] bool: the model was fitted on this sample or on its label."""

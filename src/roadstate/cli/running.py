@@ -1,0 +1,24 @@
+"""Running a command line, so that any fault of the user's ends in one line and a status."""
+
+from collections.abc import Sequence
+
+import typer
+
+from roadstate.errors import RoadstateError, one_line
+
+
+def run(app: typer.Typer, arguments: Sequence[str] | None = None) -> int:
+    """The exit status: 0, 1 for a fault in the input or the set-up, 2 for one in the command line."""
+    try:
+        return app(arguments, prog_name="roadstate", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        message, context = error.format_message(), getattr(error, "ctx", None)
+        # A group that is given no command answers with its help.
+        if context is None or message != context.get_help():
+            command = context.command_path if context else "roadstate"
+            message = f"error: {' '.join(message.split())} See `{command} --help`."
+        typer.echo(message, err=True)
+        return error.exit_code
+    except (RoadstateError, OSError, MemoryError) as error:
+        typer.echo(f"error: {one_line(error)}", err=True)
+        return 1

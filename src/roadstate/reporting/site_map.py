@@ -1,0 +1,85 @@
+"""Sites placed on a plain map: north up, one scale in both directions, no tiles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from roadstate.data.types import Site
+
+WIDTH, MARGIN = 600, 44
+HEIGHTS = (200, 520)
+KM_PER_DEGREE = 111.2
+LEAST_KM = 0.5
+"""The map is at least this wide, so that a lone site has a scale too."""
+LABELLED_SITES = 30
+LABEL_LETTERS, LETTER_WIDTH, LINE_HEIGHT = 28, 10, 20
+
+
+@dataclass(frozen=True)
+class Label:
+    """A site's name, beside its mark."""
+
+    text: str
+    x: float
+    y: float
+    anchor: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class SiteMap:
+    """In the units of an SVG that is WIDTH wide."""
+
+    width: int = WIDTH
+    height: int
+    points: dict[int, tuple[float, float]]
+    """By position among the sites; those without coordinates are left out."""
+    radius: float
+    labels: list[Label]
+    bar: float
+    bar_km: float
+
+
+def _labels(texts: dict[int, str], points: dict[int, tuple[float, float]], radius: float) -> list[Label]:
+    """Each name goes right or left of its mark, or is left out where it would cover another mark or name."""
+    taken = [(x - radius, x + radius, y) for x, y in points.values()]
+    labels = []
+    for number, (x, y) in points.items():
+        text = texts[number] if len(texts[number]) <= LABEL_LETTERS else texts[number][: LABEL_LETTERS - 1] + "…"
+        size, gap = LETTER_WIDTH * sum(1 + (letter >= "\u2e80") for letter in text), radius + 10
+        for anchor, start, left in (("start", x + gap, x + gap), ("end", x - gap, x - gap - size)):
+            hits = any(left < end and begin < left + size and abs(y - row) < LINE_HEIGHT for begin, end, row in taken)
+            if not hits and 0 <= left <= WIDTH - size:
+                taken.append((left, left + size, y))
+                labels.append(Label(text, round(start, 1), y, anchor))
+                break
+    return labels
+
+
+def site_map(sites: Sequence[Site]) -> SiteMap | None:
+    """An equirectangular map about the sites' middle latitude. None if no site has coordinates."""
+    placed = {number: site for number, site in enumerate(sites) if None not in (site.latitude, site.longitude)}
+    if not placed:
+        return None
+    latitude, longitude = np.array([(site.latitude, site.longitude) for site in placed.values()]).T
+    east = (longitude - longitude[0] + 180) % 360 - 180
+    km = KM_PER_DEGREE * np.stack([east * np.cos(np.radians(latitude.mean())), -latitude], axis=1)
+    km -= (km.min(axis=0) + km.max(axis=0)) / 2
+    extent = np.maximum(np.ptp(km, axis=0), (LEAST_KM, 1e-9))
+    scale = float(((np.array([WIDTH, HEIGHTS[1]]) - 2 * MARGIN) / extent).min())
+    height = int(np.clip(extent[1] * scale + 2 * MARGIN, *HEIGHTS))
+    places = (km * scale + (WIDTH / 2, height / 2)).round(1).tolist()
+    points = {number: (x, y) for number, (x, y) in zip(placed, places, strict=True)}
+    few = len(points) <= LABELLED_SITES
+    radius = 10 if few else 6
+    texts = {number: site.name or site.id for number, site in placed.items()}
+    room = WIDTH / 4 / scale
+    bar_km = max(length for step in (1, 2, 5) if (length := step * 10 ** np.floor(np.log10(room))) <= room * 1.001)
+    return SiteMap(
+        height=height + LINE_HEIGHT,
+        points=points,
+        radius=radius,
+        labels=_labels(texts, points, radius) if few else [],
+        bar=round(bar_km * scale, 1),
+        bar_km=float(bar_km),
+    )
