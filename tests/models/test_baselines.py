@@ -4,6 +4,7 @@ import math
 
 import pytest
 import torch
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from roadstate.errors import RoadstateError
@@ -71,9 +72,7 @@ def test_tst_has_a_token_a_step_whose_order_only_the_learned_positions_give():
     network, values = build("tst", channels=3), torch.randn(2, 3, 24)
 
     def reversal_gap():
-        return (
-            (network.forward_features(values.flip(2)).flip(1) - network.forward_features(values)).abs().max()
-        )
+        return (network.forward_features(values.flip(2)).flip(1) - network.forward_features(values)).abs().max()
 
     assert network.forward_features(values).shape[:2] == (2, 24)
     assert reversal_gap() > 0.1
@@ -87,7 +86,7 @@ def test_tst_normalises_over_the_batch_in_training():
 
 
 def test_patchtst_encodes_each_channel_alone_with_shared_weights():
-    encoder = build("patchtst", channels=2, steps=96).classifier.model
+    encoder = build("patchtst", channels=2, steps=96).encoder
     values = torch.randn(2, 96, 2, requires_grad=True)
     encoded = encoder(values)
     assert encoded.patch_input.shape == (2, 2, 11, 16)
@@ -97,9 +96,7 @@ def test_patchtst_encodes_each_channel_alone_with_shared_weights():
 
 def test_patchtst_instance_norm_removes_level_and_scale():
     network, values = build("patchtst"), torch.randn(2, 1, 24)
-    torch.testing.assert_close(
-        network({"values": 2 * values + 3}), network({"values": values}), atol=1e-3, rtol=0
-    )
+    torch.testing.assert_close(network({"values": 2 * values + 3}), network({"values": values}), atol=1e-3, rtol=0)
 
 
 def test_patchtst_refuses_a_single_step():
@@ -145,9 +142,7 @@ def test_cafo_plots_the_distance_between_steps():
 
 def test_cafo_weighs_a_channel_by_its_own_plot_and_can_shut_it_out():
     network, values = build("cafo", channels=3), torch.randn(1, 3, 24, requires_grad=True)
-    assert reach(network.attend_and_classify(values)[0][:, 1], values).any(2).tolist() == [
-        [False, True, False]
-    ]
+    assert reach(network.attend_and_classify(values)[0][:, 1], values).any(2).tolist() == [[False, True, False]]
     torch.nn.init.constant_(network.attention.convolve.bias[: network.settings.filters], -1e3)
     assert reach(network({"values": values}), values).any(2).tolist() == [[False, True, True]]
 
@@ -251,11 +246,14 @@ def test_shapenet_shapelets_are_training_subsequences_of_their_own_variable():
 
 
 @pytest.mark.parametrize("present", [[0, 1, 2], [0, 2]])
-def test_the_stored_svm_decides_as_scikit_learn_does(present):
+def test_the_stored_svm_gives_scikit_learns_probabilities(present):
     features, labels = torch.randn(60, 4), torch.tensor([*present, -1]).repeat(20)[:60]
     features[:, 0] += labels
     svm = LinearSVM(4, Shape(inputs={}, classes=3, horizons_min=(15, 30)))
     svm.fit(features, torch.stack([labels, torch.ones_like(labels)], 1), c=1)
-    rows = (features - features.mean(0)) / features.std(0, correction=0)
-    reference = LinearSVC().fit(rows[labels >= 0].numpy(), labels[labels >= 0].numpy())
-    assert svm(features).argmax(2).tolist() == [[label, 1] for label in reference.predict(rows.numpy())]
+    rows, known = ((features - features.mean(0)) / features.std(0, correction=0)).numpy(), labels.numpy() >= 0
+    margins = LinearSVC().fit(rows[known], labels.numpy()[known]).decision_function(rows).reshape(60, -1)
+    reference = LogisticRegression().fit(margins[known], labels.numpy()[known]).predict_proba(margins)
+    probabilities = svm(features).softmax(2)
+    assert probabilities[:, 0, present].numpy() == pytest.approx(reference, abs=0.01)
+    assert probabilities[:, 1, 1].min() > 0.99

@@ -12,7 +12,7 @@ SERIES: dict[str, Any] = {
 }
 CONGESTION: dict[str, Any] = {
     "context": False,
-    "epochs": 4,
+    "epochs": 6,
     "epoch_samples": 50_000,
     "min_steps": 200,
     "batch_size": 256,

@@ -68,9 +68,7 @@ class DepthwiseAttention(nn.Module):
 
 def convolution(inputs: int, outputs: int, size: int, stride: int) -> nn.Sequential:
     """A padded convolution with BatchNorm."""
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs)
-    )
+    return nn.Sequential(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False), nn.BatchNorm2d(outputs))
 
 
 class ResidualBlock(nn.Module):
@@ -78,9 +76,7 @@ class ResidualBlock(nn.Module):
 
     def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.body = nn.Sequential(
-            convolution(inputs, outputs, 3, 2), nn.ReLU(), convolution(outputs, outputs, 3, 1)
-        )
+        self.body = nn.Sequential(convolution(inputs, outputs, 3, 2), nn.ReLU(), convolution(outputs, outputs, 3, 1))
         self.skip = convolution(inputs, outputs, 1, 2)
 
     def forward(self, maps: Tensor) -> Tensor:

@@ -44,7 +44,7 @@ class InterpGN(Network):
 
     Settings = InterpGNSettings
     defaults: ClassVar[dict[str, dict[str, Any]]] = {
-        "series": SERIES | {"lr": 5e-3},
+        "series": SERIES | {"lr": 2e-2, "epochs": 60},
         "congestion": CONGESTION | {"instance_norm": False, "width": 16},
     }
 

@@ -50,9 +50,7 @@ class Block(nn.Module):
         super().__init__()
         width, rows = settings.width, channels * settings.width
         self.over_time = nn.ModuleList(
-            nn.Sequential(
-                nn.Conv1d(rows, rows, size, padding="same", groups=rows, bias=False), nn.BatchNorm1d(rows)
-            )
+            nn.Sequential(nn.Conv1d(rows, rows, size, padding="same", groups=rows, bias=False), nn.BatchNorm1d(rows))
             for size in (settings.large_kernel, settings.small_kernel)
         )
         self.norm = nn.BatchNorm1d(width)

@@ -1,4 +1,4 @@
-"""PatchTST (Nie et al., ICLR 2023), as implemented in the transformers library."""
+"""PatchTST (Nie et al., ICLR 2023), with the encoder of the transformers library."""
 
 from typing import Any, ClassVar
 
@@ -8,6 +8,7 @@ from torch import Tensor
 from roadstate.errors import RoadstateError
 from roadstate.models.baselines.budget import CONGESTION, SERIES
 from roadstate.models.layers.encoder import EncoderSettings
+from roadstate.models.layers.head import FlatHead
 from roadstate.models.network import Batch, Network, Shape
 
 
@@ -25,13 +26,13 @@ class PatchTST(Network):
 
     Settings = PatchTSTSettings
     defaults: ClassVar[dict[str, dict[str, Any]]] = {
-        "series": SERIES | {"batch_size": 16, "feed_forward": 64},
+        "series": SERIES | {"batch_size": 16, "feed_forward": 64, "dropout": 0.2, "lr": 2e-3},
         "congestion": CONGESTION
         | {"instance_norm": False, "width": 16, "heads": 2, "feed_forward": 32, "dropout": 0.0},
     }
 
     def __init__(self, shape: Shape, settings: PatchTSTSettings) -> None:
-        from transformers import PatchTSTConfig, PatchTSTForClassification
+        from transformers import PatchTSTConfig, PatchTSTModel
 
         super().__init__(shape, settings)
         channels, steps = shape.inputs["values"]
@@ -41,7 +42,6 @@ class PatchTST(Network):
         config = PatchTSTConfig(
             num_input_channels=channels,
             context_length=steps,
-            num_targets=shape.horizons * shape.classes,
             patch_length=patch,
             patch_stride=max(1, patch // 2),
             scaling="std" if settings.instance_norm else None,
@@ -50,14 +50,14 @@ class PatchTST(Network):
             num_hidden_layers=settings.layers,
             ffn_dim=settings.feed_forward,
             path_dropout=settings.dropout,
-            head_dropout=settings.dropout,
             positional_encoding_type="random",
             pre_norm=False,
             # The library's 0.02 suits wide models: it would let the positions drown the patches here.
             init_std=settings.width**-0.5,
         )
-        self.classifier = PatchTSTForClassification(config)
+        # The library's classifier averages over the patches, which blurs where they lay. The paper flattens.
+        self.encoder = PatchTSTModel(config)
+        self.head = FlatHead(channels * self.encoder.patchifier.num_patches * settings.width, shape, settings.dropout)
 
     def forward(self, batch: Batch) -> Tensor:
-        logits = self.classifier(past_values=batch["values"].transpose(1, 2)).prediction_logits
-        return logits.unflatten(1, (self.shape.horizons, self.shape.classes))
+        return self.head(self.encoder(batch["values"].transpose(1, 2)).last_hidden_state)

@@ -34,7 +34,7 @@ class ShapeNetSettings(ModelSettings):
     """Residual blocks. Each doubles the dilation."""
     margin: PositiveFloat = 0.2
     spread_weight: NonNegativeFloat = 1.0
-    shapelets: PositiveInt = 100
+    shapelets: PositiveInt = 300
     """They are the best of twice as many clusters."""
     size_weight: float = Field(0.5, ge=0, le=1)
     """β: how much a cluster's size counts, against its distance from the others."""
@@ -56,9 +56,7 @@ class CausalBlock(nn.Module):
         return features + self.body(features)
 
 
-def cluster_triplet_loss(
-    anchor: Tensor, near: Tensor, far: Tensor, margin: float, spread_weight: float
-) -> Tensor:
+def cluster_triplet_loss(anchor: Tensor, near: Tensor, far: Tensor, margin: float, spread_weight: float) -> Tensor:
     """log((D_AP + μ) / D_AN) + λ (D_PP + D_NN), for embeddings of an anchor [D] and of two groups [n, D].
 
     D_AP and D_AN are mean squared distances from the anchor; D_PP and D_NN the largest within a group.
@@ -81,7 +79,7 @@ class ShapeNet(Network):
     defaults: ClassVar[dict[str, dict[str, Any]]] = {
         "series": SERIES | {"epochs": 1, "lr": 1e-3},
         "congestion": CONGESTION
-        | {"epochs": 1, "min_steps": 100, "epoch_samples": 25_600, "lr": 1e-3, "lengths": (0.25, 0.5, 1.0)},
+        | {"epochs": 1, "min_steps": 100, "epoch_samples": 25_600, "lr": 1e-3, "lengths": (1.0,), "shapelets": 100},
     }
     shapelets: Tensor
     origins: Tensor
@@ -109,9 +107,7 @@ class ShapeNet(Network):
             nearest = torch.cdist(k_means(pool, 2), pool).topk(TRIPLET_SIZE + 1, largest=False).indices
             groups = self.embed(pool[nearest.flatten()]).chunk(2)
             terms += [
-                cluster_triplet_loss(
-                    own[0], own[1:], other, self.settings.margin, self.settings.spread_weight
-                )
+                cluster_triplet_loss(own[0], own[1:], other, self.settings.margin, self.settings.spread_weight)
                 for own, other in (groups, groups[::-1])
             ]
         return torch.stack(terms).mean()

@@ -28,7 +28,7 @@ class SVPTSettings(EncoderSettings):
     """The shapes, and the attention between them."""
 
     lengths: Shares = (0.1, 0.2, 0.3)
-    shapes: PositiveInt = 16
+    shapes: PositiveInt = 24
     """The most for each variable and length."""
     tokens: PositiveInt = 900
     """The most shapes in all, except that every variable keeps one."""
@@ -51,9 +51,7 @@ class ShapeBank(nn.Module):
     def fit(self, values: Tensor) -> None:
         """Cluster each variable's subsequences, from training data [B, C, L]."""
         for centres, variable in zip(self.centres, self.variables.tolist(), strict=True):
-            points, _ = draw_subsequences(
-                values[:, variable, None], self.length, CANDIDATES_PER_CENTRE * len(centres)
-            )
+            points, _ = draw_subsequences(values[:, variable, None], self.length, CANDIDATES_PER_CENTRE * len(centres))
             centres.copy_(k_means(points, len(centres)))
 
     def forward(self, values: Tensor) -> tuple[Tensor, Tensor]:
@@ -80,7 +78,7 @@ class SVPT(Network):
 
     Settings = SVPTSettings
     defaults: ClassVar[dict[str, dict[str, Any]]] = {
-        "series": SERIES | {"layers": 1, "heads": 2, "feed_forward": 64},
+        "series": SERIES | {"layers": 1, "heads": 2, "feed_forward": 64, "dropout": 0.2, "lr": 5e-3, "epochs": 40},
         "congestion": CONGESTION
         | {
             "lengths": (0.25, 0.5, 1.0),

@@ -16,7 +16,7 @@ class TST(Network):
 
     Settings = EncoderSettings
     defaults: ClassVar[dict[str, dict[str, Any]]] = {
-        "series": SERIES,
+        "series": SERIES | {"heads": 2},
         "congestion": CONGESTION | {"width": 16, "heads": 2, "feed_forward": 32, "dropout": 0.0},
     }
 

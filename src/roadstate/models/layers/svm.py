@@ -6,11 +6,15 @@ from torch import Tensor, nn
 from roadstate.models.network import Shape
 
 ABSENT = -10.0
-"""The margin of a class that the training data lacks."""
+"""The logit of a class that the training data lacks."""
 
 
 class LinearSVM(nn.Module):
-    """Features [B, F] to one-against-rest margins [B, H, K], which serve as logits."""
+    """Features [B, F] to logits [B, H, K].
+
+    A logistic regression turns the one-against-rest margins into logits, after Platt. Both are linear, so
+    they are stored as one map.
+    """
 
     mean: Tensor
     scale: Tensor
@@ -26,6 +30,7 @@ class LinearSVM(nn.Module):
 
     def fit(self, features: Tensor, labels: Tensor, c: float) -> None:
         """Standardise the features [N, F], and fit each horizon on its labels [N, H] that are not -1."""
+        from sklearn.linear_model import LogisticRegression
         from sklearn.svm import LinearSVC
 
         self.mean.copy_(features.mean(0))
@@ -36,11 +41,13 @@ class LinearSVM(nn.Module):
             bias.fill_(ABSENT)[present] = 0
             if len(present) < 2:
                 continue
-            svm = LinearSVC(C=c, dual=False, tol=1e-3).fit(rows[codes >= 0], codes[codes >= 0])
-            # For two classes scikit-learn gives one margin, which is that of the second.
-            signs = bias.new_tensor([-1, 1] if len(present) == 2 else [1])
-            weight[present] = signs[:, None] * bias.new_tensor(svm.coef_)
-            bias[present] = signs * bias.new_tensor(svm.intercept_)
+            known, truth = rows[codes >= 0], codes[codes >= 0]
+            svm = LinearSVC(C=c, dual=False, tol=1e-3).fit(known, truth)
+            platt = LogisticRegression(max_iter=500).fit(known @ svm.coef_.T + svm.intercept_, truth)
+            # Of two classes, scikit-learn scores only the second.
+            scored = present[-len(platt.coef_) :]
+            weight[scored] = bias.new_tensor(platt.coef_ @ svm.coef_)
+            bias[scored] = bias.new_tensor(platt.coef_ @ svm.intercept_ + platt.intercept_)
 
     def forward(self, features: Tensor) -> Tensor:
         return torch.einsum("bf,hkf->bhk", (features - self.mean) / self.scale, self.weight) + self.bias
