@@ -1,0 +1,49 @@
+about: >-
+  Every real data set that can be fetched or mirrored, all baselines, ablations and sweeps, and simulated-winter for
+  the experiments with frames. It is sized for four hours on two cores, and resumes where it stopped.
+preset:
+  name: full
+  folds: 0
+  series:
+    datasets: [chinatown, melbourne, dodgerloop-day]
+    models: [mtp, mtp-paper, gradient-boosting, tst, shapenet, patchtst, svp-t, lightts, moderntcn, cafo, interpgn]
+    seeds: 5
+    ablate:
+      datasets: [chinatown, melbourne, dodgerloop-day]
+      models: [mtp, mtp-paper]
+      experiments:
+        branches: {}
+        components: {datasets: [chinatown, dodgerloop-day]}
+        context: {}
+        lr: {datasets: [chinatown]}
+        tau: {datasets: [chinatown]}
+        alpha: {datasets: [chinatown]}
+        width: {datasets: [chinatown]}
+        t-sne: {datasets: [chinatown]}
+  congestion:
+    datasets: [metr-la, pems-bay-16]
+    models: [mtp, mtp-paper, gradient-boosting, persistence, tst, shapenet, patchtst, svp-t, lightts, moderntcn, cafo, interpgn]
+    seeds: 3
+    ablate:
+      datasets: [metr-la, pems-bay-16]
+      models: [mtp, mtp-paper]
+      experiments:
+        context: {datasets: [metr-la], seeds: 1}
+        encoding: {datasets: [pems-bay-16], seeds: 1}
+        t-sne: {datasets: [metr-la]}
+  surface:
+    datasets: [eismoinfo, simulated-winter]
+    models: [mmtransformer, mmtransformer-paper, concatenation, gradient-boosting, persistence]
+    seeds: 3
+    ablate:
+      datasets: [eismoinfo, simulated-winter]
+      models: [mmtransformer, mmtransformer-paper]
+      experiments:
+        steps: {}
+        attention: {}
+        modalities: {}
+        context: {datasets: [eismoinfo], seeds: 1}
+        encoding: {datasets: [eismoinfo], seeds: 1}
+        undersampling: {datasets: [eismoinfo], seeds: 1}
+        prior: {datasets: [eismoinfo], seeds: 1}
+  settings: {}
