@@ -1,15 +1,22 @@
 """One model, fitted on one data set with one seed. A run that has finished is not run again."""
 
+import fcntl
 import json
+import os
 import shutil
+import sqlite3
 import time
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
+import torch
+
+from pipeline.cluster import SCHEDULER, name_group, spread
 from pipeline.stage import AUGMENTED, ENCODED, load_data, write_json
 from roadstate.errors import RoadstateError, one_line
 from roadstate.modalities.embeddings import EmbeddingCache
@@ -27,6 +34,9 @@ from roadstate.training.tracking import track
 
 T = TypeVar("T")
 MODEL, OUTCOME = "model", "outcome.json"
+MACHINE_FAULTS = (OSError, MemoryError, sqlite3.OperationalError, torch.OutOfMemoryError)
+_claims: dict[str, IO[str]] = {}
+"""By run, a shared lock that tells other processes that this one still needs the run's folder."""
 
 
 @lru_cache(maxsize=1)
@@ -67,11 +77,16 @@ class Run:
         """Names the run's checkpoints, and its run in MLflow."""
         return work_key(vars(self), data_hashes(self.task, self.dataset))
 
+    @property
+    def name(self) -> str:
+        """As MLflow and Prefect show it."""
+        return " ".join(filter(None, [self.dataset, self.model, self.variant, f"seed {self.seed}"]))
+
     def track(self, model: Model | None, started: float, error: str = "", **logged: Any) -> None:
         """Write to the run in MLflow."""
-        name = " ".join(filter(None, [self.dataset, self.model, self.variant, f"seed {self.seed}"]))
         tags = {"data_hash": data_hashes(self.task, self.dataset)[0], "variant": self.variant, "error": error}
-        track(name, model, tags=tags, started=started, key=self.key, **logged)
+        name_group()
+        track(self.name, model, tags=tags, started=started, key=self.key, **logged)
 
 
 def _fit(run: Run, folder: Path) -> tuple[Model, dict[str, Any]]:
@@ -82,6 +97,13 @@ def _fit(run: Run, folder: Path) -> tuple[Model, dict[str, Any]]:
         model = fit_model(prepared, run.model, settings, run.seed, cache=cache, checkpoints=folder)
     save_model(model, folder / MODEL)
     return model, {"error": None, "folds": folds}
+
+
+def _machine_fault(error: BaseException | None) -> BaseException | None:
+    """torch.save, for one, reports a full disk as an error of its own, raised while it handles the OSError."""
+    while error is not None and not isinstance(error, MACHINE_FAULTS):
+        error = error.__cause__ or error.__context__
+    return error
 
 
 def fit_run(run: Run) -> Path:
@@ -95,11 +117,9 @@ def fit_run(run: Run) -> Path:
             return folder
         try:
             model, outcome = _fit(run, folder)
-        except (OSError, MemoryError):
-            raise
         except Exception as error:
-            if isinstance(error.__cause__, OSError):
-                raise
+            if fault := _machine_fault(error):
+                raise (error if isinstance(error, RoadstateError) else fault) from None
             print(f"{run.model} failed: {error}" if isinstance(error, RoadstateError) else traceback.format_exc())
             outcome = {"error": one_line(error)[:300]}
             run.track(None, started, outcome["error"])
@@ -118,11 +138,20 @@ def outcome(folder: Path) -> dict[str, Any]:
 
 
 def each_run(work: Callable[[Run], T], runs: Sequence[Run]) -> list[T]:
-    """Do the same work for every run of a grid."""
+    """Do the same work for every run of a grid: in turn, or on the workers of a Dask scheduler."""
+    for key in {run.key for run in runs} - _claims.keys():
+        path = work_folder(key).with_suffix(".claim")
+        path.parent.mkdir(exist_ok=True)
+        _claims[key] = path.open("a")
+        fcntl.flock(_claims[key], fcntl.LOCK_SH)
+    if runs and (address := os.environ.get(SCHEDULER)):
+        return spread(work, runs, [run.name for run in runs], address)
     return [work(run) for run in runs]
 
 
 def forget(runs: Sequence[Run]) -> None:
-    """Remove the checkpoints of runs whose results a stage has written."""
-    for run in runs:
-        shutil.rmtree(work_folder(run.key), ignore_errors=True)
+    """Remove the checkpoints of runs whose results a stage has written, unless another process needs them."""
+    for key in {run.key for run in runs} & _claims.keys():
+        with _claims.pop(key) as claim, suppress(BlockingIOError):
+            fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(work_folder(key), ignore_errors=True)

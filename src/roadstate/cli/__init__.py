@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from roadstate.cli import collect, data, models, preview
+from roadstate.cli import collect, data, explain, models, preset, preview, up
 from roadstate.errors import RoadstateError, one_line
 
 app = typer.Typer(
@@ -19,7 +19,10 @@ app.command()(models.evaluate)
 app.command()(models.predict)
 app.command()(data.label)
 app.command()(data.inspect)
+app.command()(preset.preset)
+app.command()(explain.explain)
 app.command()(preview.preview)
+app.command()(up.up)
 app.add_typer(collect.app, name="collect")
 
 

@@ -1,7 +1,6 @@
 """Runs in MLflow. A run is written when its work has ended, so a killed process leaves none running."""
 
 import logging
-import os
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,44 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from roadstate import __version__
-from roadstate.files import home
 from roadstate.tasks.scores import MEASURES
+from roadstate.training.mlflow_store import open_tracking, store_fault
 from roadstate.training.model import Model
+from roadstate.training.parent_runs import close_abandoned, nesting_tags
 
-QUIET = {
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_MODEL_CATALOG_URI": "",
-    "MLFLOW_LOGGING_LEVEL": "WARNING",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
-}
-EXPERIMENT = "roadstate"
 KEY_TAG = "roadstate.key"
 logger = logging.getLogger(__name__)
-
-
-def tracking_uri() -> str:
-    """MLFLOW_TRACKING_URI, or a SQLite file in roadstate's home."""
-    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{home() / 'mlflow.db'}"
-
-
-def open_tracking() -> tuple[Any, str]:
-    """An MLflow client and the experiment's id."""
-    for name, value in QUIET.items():
-        os.environ.setdefault(name, value)
-    from mlflow import MlflowClient
-
-    uri = tracking_uri()
-    # Two processes that create the database at once would race.
-    with FileLock(home() / "mlflow.lock"):
-        client = MlflowClient(uri)
-        if experiment := client.get_experiment_by_name(EXPERIMENT):
-            return client, experiment.experiment_id
-        artifacts = (home() / "artifacts").as_uri() if uri.startswith("sqlite:") else None
-        return client, client.create_experiment(EXPERIMENT, artifacts)
 
 
 def git_commit() -> str | None:
@@ -70,8 +39,8 @@ def _metrics(rows: Sequence[Mapping[str, Any]], horizons: Sequence[int | None], 
 class TrackedRun:
     """One model's run."""
 
-    def __init__(self, client: Any, run_id: str) -> None:
-        self.client, self.id = client, run_id
+    def __init__(self, client: Any, run_id: str, has_model: bool = False) -> None:
+        self.client, self.id, self.has_model = client, run_id, has_model
 
     def log_metrics(self, metrics: Mapping[str, float], curve: Sequence[Mapping[str, float]] = ()) -> None:
         """Final figures, and figures by epoch."""
@@ -85,6 +54,10 @@ class TrackedRun:
         """Settings, curves, validation scores, and the model folder."""
         from mlflow.entities import Param
 
+        if folder:
+            self.log_files(folder, "model")
+        if self.has_model:
+            return
         training = model.training
         params = {"dataset": training.about.name, "task": model.task.name, "model": model.name, "seed": training.seed}
         params |= {"samples": training.samples} | model.settings.model_dump()
@@ -92,8 +65,6 @@ class TrackedRun:
         scored = [column for column, _ in enumerate(training.validation) if model.answers[column]]
         horizons = [(model.task.horizons_min or (None,))[column] for column in scored]
         self.log_metrics(_metrics([training.validation[i] for i in scored], horizons, "validation"), training.curve)
-        if folder:
-            self.log_files(folder, "model")
 
     def log_test(self, rows: Sequence[Mapping[str, Any]]) -> None:
         """The rows of `Scored.rows`."""
@@ -108,17 +79,19 @@ class TrackedRun:
 def _open_run(
     name: str, tags: Mapping[str, str], started: float, key: str | None, failed: bool
 ) -> Iterator[TrackedRun]:
+    close_abandoned()
     client, experiment = open_tracking()
     found = client.search_runs([experiment], f"tags.`{KEY_TAG}` = '{key}'", max_results=1) if key else []
-    own = {"mlflow.source.git.commit": git_commit(), "mlflow.source.name": "roadstate", "version": __version__}
-    kept = {name: value for name, value in (own | {KEY_TAG: key} | dict(tags)).items() if value}
-    run = found[0] if found else client.create_run(experiment, int(started * 1000), kept, name)
-    status = "FAILED"
-    try:
-        yield TrackedRun(client, run.info.run_id)
-        status = "FAILED" if failed else "FINISHED"
-    finally:
-        client.set_terminated(run.info.run_id, status, run.info.end_time)
+    if found:
+        run = found[0]
+    else:
+        own = {"mlflow.source.git.commit": git_commit(), "mlflow.source.name": "roadstate", "version": __version__}
+        every = own | {KEY_TAG: key} | dict(tags) | nesting_tags(client, experiment)
+        run = client.create_run(experiment, int(started * 1000), {k: v for k, v in every.items() if v}, name)
+        # Until all of it is written, this is what it would truly be if the process ended.
+        client.set_terminated(run.info.run_id, "KILLED")
+    yield TrackedRun(client, run.info.run_id, has_model=run.info.status == "FINISHED")
+    client.set_terminated(run.info.run_id, "FAILED" if failed else "FINISHED", run.info.end_time)
 
 
 def track(
@@ -146,7 +119,6 @@ def track(
             if figures:
                 run.log_files(figures, "figures")
     except Exception as error:
-        cause = " ".join(str(error).split())[:160]
-        logger.warning("The run %s is not in MLflow (%s). Check MLFLOW_TRACKING_URI.", name, cause)
+        logger.warning("The run %s is not in MLflow (%s). Check MLFLOW_TRACKING_URI.", name, store_fault(error))
         return None
     return run.id

@@ -1,0 +1,1 @@
+"""The Prefect flows, and the servers that `roadstate up` starts for them."""

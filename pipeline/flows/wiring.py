@@ -1,0 +1,73 @@
+"""What the flows share: their run in MLflow, and how a fault ends a task."""
+
+import functools
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from prefect import task
+from prefect.artifacts import create_link_artifact
+from prefect.runtime import flow_run
+from prefect.states import Failed
+
+from roadstate.errors import RoadstateError, one_line
+from roadstate.training.mlflow_store import open_tracking
+from roadstate.training.parent_runs import NOTE, parent_run
+
+MLFLOW_UI = "ROADSTATE_MLFLOW_UI"
+RETRY_DELAYS_S = [2, 30]
+
+
+@contextmanager
+def tracked_flow() -> Iterator[None]:
+    """Nest the block's MLflow runs under one that links to this flow run, which links back."""
+    tags = {"prefect.flow_run_id": str(flow_run.id), "mlflow.source.name": str(flow_run.flow_name)}
+    if url := flow_run.ui_url:
+        tags |= {"prefect.url": url, NOTE: f"[The run in Prefect]({url})"}
+    with parent_run(f"{flow_run.name} {time.strftime('%Y-%m-%d %H:%M:%S')}", tags) as run_id:
+        if run_id and (ui := os.environ.get(MLFLOW_UI)):
+            link = f"{ui}/#/experiments/{open_tracking()[1]}/runs/{run_id}"
+            create_link_artifact(link, "The run in MLflow", description="The run in MLflow")
+        yield
+
+
+def step(name: str, work: Callable[[], Any], passes: Callable[[Exception], bool]) -> Any:
+    """A task that is tried again after a fault that `passes`. Any other fault of the input ends it with one line."""
+
+    def attempt() -> Any:
+        try:
+            return work()
+        except (RoadstateError, OSError, MemoryError) as error:
+            if passes(error):
+                raise
+            return Failed(message=one_line(error))
+
+    def again(_task: Any, _run: Any, state: Any) -> bool:
+        return passes(state.result(raise_on_failure=False))
+
+    return task(
+        attempt, name=name, task_run_name=name, cache_policy=None,
+        retries=len(RETRY_DELAYS_S), retry_delay_seconds=list(RETRY_DELAYS_S), retry_condition_fn=again,
+    )  # fmt: skip
+
+
+def result_of(state: Any) -> Any:
+    """A task's result, or its fault as a `RoadstateError`."""
+    if not state.is_completed():
+        raise RoadstateError(state.message)
+    return state.result()
+
+
+def in_one_line(work: Callable[..., Any]) -> Callable[..., Any]:
+    """End a flow that meets a fault of the input with that fault's one line, and no traceback."""
+
+    @functools.wraps(work)
+    def guarded(*arguments: Any, **named: Any) -> Any:
+        try:
+            return work(*arguments, **named)
+        except (RoadstateError, OSError) as error:
+            return Failed(message=one_line(error))
+
+    return guarded

@@ -1,0 +1,1 @@
+"""Keeping a model in service: the registry, serving, drift, retraining and scoring."""

@@ -1,0 +1,97 @@
+"""Models in the MLflow registry, and the alias `champion` that names the one in service."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from roadstate.api.inputs import load
+from roadstate.data.types import Data
+from roadstate.errors import RoadstateError
+from roadstate.operations.drift import Reference
+from roadstate.records import load_record, save_record
+from roadstate.training.mlflow_store import open_tracking, quieten, store_fault
+from roadstate.training.model import Model
+
+CHAMPION = "champion"
+PYFUNC, REFERENCE = "pyfunc", "drift_reference"
+
+
+class RegistryDownError(RoadstateError):
+    """The store did not answer. It may later."""
+
+
+@dataclass(frozen=True)
+class Champion:
+    """The model in service under one name."""
+
+    name: str
+    version: str
+    model: Model
+    reference: Reference
+
+
+def check_name(name: str) -> None:
+    """A name is also a folder's name, and part of a `models:/` address."""
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name, re.ASCII):
+        raise RoadstateError(f"{name!r} cannot name a registered model. Use letters, digits, '.', '_' and '-'.")
+
+
+@contextmanager
+def _reaching() -> Iterator[None]:
+    quieten()
+    from mlflow.exceptions import MlflowException
+
+    try:
+        yield
+    except MlflowException as error:
+        raise RegistryDownError(
+            f"The MLflow registry cannot be used ({store_fault(error)}). Check MLFLOW_TRACKING_URI, and run again."
+        ) from None
+
+
+def champion_versions() -> dict[str, str]:
+    """The champion's version, for each name that has one."""
+    with _reaching():
+        found = open_tracking()[0].search_registered_models(max_results=1000)
+    return {one.name: str(one.aliases[CHAMPION]) for one in found if CHAMPION in one.aliases}
+
+
+def load_champion(name: str) -> Champion | None:
+    """Fetch the champion's model folder. None of the code that is stored with it runs."""
+    check_name(name)
+    if not (version := champion_versions().get(name)):
+        return None
+    with _reaching(), tempfile.TemporaryDirectory() as scratch:
+        client = open_tracking()[0]
+        run_id = client.get_model_version(name, version).run_id
+        folder = client.download_artifacts(run_id, f"{PYFUNC}/artifacts/model", scratch)
+        reference = Path(client.download_artifacts(run_id, REFERENCE, scratch), REFERENCE)
+        return Champion(name, version, load(folder), load_record(Reference, reference))
+
+
+def register(folder: Path, data: Data, name: str, run_id: str, tags: Mapping[str, str]) -> str:
+    """Add a model, with the data that it was fitted on, as a new version. The version comes last, so it is whole."""
+    from roadstate.operations.pyfunc_export import save_pyfunc
+
+    check_name(name)
+    with _reaching(), tempfile.TemporaryDirectory() as scratch:
+        client, files = open_tracking()[0], Path(scratch, "files")
+        save_pyfunc(Path(shutil.copytree(folder, Path(scratch, "model"))), data, files / PYFUNC)
+        save_record(Reference.of(load(folder), data), files / REFERENCE / REFERENCE)
+        client.log_artifacts(run_id, str(files))
+        if not client.search_registered_models(f"name = '{name}'"):
+            client.create_registered_model(name, {"task": data.task})
+        source = f"{client.get_run(run_id).info.artifact_uri}/{PYFUNC}"
+        return str(client.create_model_version(name, source, run_id, dict(tags)).version)
+
+
+def promote(name: str, version: str, *, beaten: str | None) -> None:
+    """Move the alias, unless it has left the version that was `beaten` in the meantime."""
+    if (current := champion_versions().get(name)) != beaten:
+        raise RoadstateError(f"Version {current} became the champion of {name} during this run. Retrain again.")
+    with _reaching():
+        open_tracking()[0].set_registered_model_alias(name, CHAMPION, version)

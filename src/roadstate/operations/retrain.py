@@ -1,0 +1,124 @@
+"""Validate new data, measure its drift, train a challenger, and make it the champion if it wins."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from roadstate.api.fit import fit
+from roadstate.api.inputs import load, read_data
+from roadstate.data.expectations import Findings, validate
+from roadstate.data.suites import SUITES
+from roadstate.data.types import Data
+from roadstate.errors import RoadstateError
+from roadstate.files import home, write_text
+from roadstate.operations import registry
+from roadstate.operations.contest import Contest, check_rivals, hold_contest
+from roadstate.operations.drift import Drift, measure_drift
+from roadstate.records import digest
+from roadstate.training.checkpoints import resumable, work_key
+from roadstate.training.mlflow_store import open_tracking
+from roadstate.training.tracking import TrackedRun, track
+
+BLOCKING = ("missing_pct", "unlabelled_pct", "leaked_cases")
+"""Checks of the data as a whole. A fault at one site or in one field is reported, and stops nothing."""
+FIRST = Contest(won=True, reason="There was no champion.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retrained:
+    """What `retrain` did."""
+
+    name: str
+    version: str
+    champion: str
+    """The version in service afterwards."""
+    findings: Findings
+    drift: Drift | None
+    contest: Contest
+
+    def lines(self) -> list[str]:
+        """The outcome as text."""
+        lines = [f"Version {self.champion} is the champion of {self.name}; the challenger is version {self.version}."]
+        lines += [self.contest.reason, *self.findings.lines()]
+        if drift := self.drift:
+            lines.append(f"Drift is large in: {', '.join(drift.shifted)}." if drift.shifted else "Drift is small.")
+            lines.append(f"{drift.new_sites} sites are new, and {drift.absent_sites} are absent.")
+        return lines
+
+
+def _validated(data: Data, allow_poor_data: bool) -> Findings:
+    findings = validate(data)
+    faults = tuple(check.fault for check in SUITES[data.task] if check.measure in BLOCKING)
+    if not allow_poor_data and (failed := [line for line in findings.warnings if line.startswith(faults)]):
+        raise RoadstateError(
+            f"{data.about.name} fails validation. {failed[0]} Correct the data, or set allow_poor_data."
+        )
+    return findings
+
+
+def _challenger(data: Data, work: Path, training: dict[str, Any]) -> str:
+    """Fit into `work`, unless an earlier try did, and return the MLflow run's id."""
+    record = work / "fitted.json"
+    if not record.exists():
+        fitted = fit(data, work / "model", **training)
+        write_text(record, json.dumps({"run_id": fitted.run_id, "rows": fitted.scores}))
+    saved = json.loads(record.read_bytes())
+    if not saved["run_id"]:
+        model = load(work / "model")
+        name = f"{data.about.name} {model.name} seed {model.training.seed}"
+        tags = {"data_hash": digest(data)}
+        saved["run_id"] = track(name, model, tags=tags, started=time.time(), folder=work / "model", rows=saved["rows"])
+    if not saved["run_id"]:
+        raise registry.RegistryDownError("MLflow is down. The challenger is kept: run again to register it.")
+    return saved["run_id"]
+
+
+def _metrics(contest: Contest, drift: Drift | None) -> dict[str, float]:
+    figures = {
+        "contest_champion_macro_f1": contest.champion,
+        "contest_challenger_macro_f1": contest.challenger,
+        "contest_ahead_share": contest.ahead_share,
+        "drift_largest_psi": max(drift.psi.values()) if drift else None,
+    }
+    return {name: value for name, value in figures.items() if value is not None}
+
+
+def retrain(
+    data: str | Path,
+    model: str | None = None,
+    *,
+    name: str | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    options: Mapping[str, Any] | None = None,
+    allow_poor_data: bool = False,
+) -> Retrained:
+    """`model` is an architecture, and `name` the registered model, by default named for the data's task.
+
+    Every challenger becomes a version. The alias moves last, and one retraining of a name runs at a time.
+    """
+    table = read_data(data, dict(options or {}))
+    name = name or table.task
+    registry.check_name(name)
+    findings = _validated(table, allow_poor_data)
+    training = {"model": model, "seed": seed, "settings": dict(settings or {})}
+    with FileLock(home() / "registry" / f"{name}.lock"):
+        if champion := registry.load_champion(name):
+            check_rivals(champion.model, table)
+        drift = measure_drift(champion.model, champion.reference, table) if champion else None
+        with resumable(work_key("challenger", name, digest(table), training)) as work:
+            run_id = _challenger(table, work, training)
+            challenger = load(work / "model")
+            contest = hold_contest(champion.model, challenger, table) if champion else FIRST
+            tags = {"model": challenger.name, "data": table.about.name, "contest": contest.reason}
+            version = registry.register(work / "model", table, name, run_id, tags)
+            TrackedRun(open_tracking()[0], run_id).log_metrics(_metrics(contest, drift))
+            if contest.won:
+                registry.promote(name, version, beaten=champion.version if champion else None)
+    serving = champion.version if champion and not contest.won else version
+    return Retrained(name=name, version=version, champion=serving, findings=findings, drift=drift, contest=contest)
