@@ -69,6 +69,19 @@ def test_a_larger_frame_keeps_its_size_and_its_fine_detail(painter):
     assert (drawn[:25, 1::2] - drawn[:25, ::2]).mean() > 15
 
 
+def test_a_state_that_a_camera_saw_only_at_night_is_no_style_for_the_day(data, tmp_path):
+    paths = list(data.frame_paths)
+    for number in np.flatnonzero(data.state.ravel() == 1):
+        paths[number] = str(tmp_path / f"{number}.png")
+        Image.fromarray(scene("left", 1, np.random.default_rng(number)) // 8).save(paths[number])
+    painter = fit_painter(replace(data, frame_paths=tuple(paths)), PainterSettings(width=4, steps=1))
+    day, night = Image.open(paths[0]), Image.open(paths[2])
+    assert painter.has_style(night, "slush", "left")
+    assert painter.has_style(day, "snow_ice", "left")
+    assert not painter.has_style(day, "slush", "left")
+    assert not painter.has_style(day, "snow_ice", "another camera")
+
+
 def test_the_seed_fixes_the_painter(data):
     frame = Image.open(data.frame_paths[0])
     first, again, other = (fit_painter(data, PainterSettings(width=4, steps=5, seed=seed)) for seed in (0, 0, 1))

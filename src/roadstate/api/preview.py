@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from roadstate.api.inputs import load, read_data
+from roadstate.api.outputs import check_writable
 from roadstate.data.digitraffic.store import credit_of
 from roadstate.data.types import Data, SurfaceTable
 from roadstate.errors import RoadstateError
@@ -57,13 +58,14 @@ def preview(
 
     >>> preview("m", "finland", "previews").page
     """
-    folder, loaded = Path(out), load(model)
+    folder, loaded = Path(out).expanduser(), load(model)
     wanted = PainterSettings.parse(settings) if settings else None
     if loaded.task.name != "surface":
         raise RoadstateError(
             f"Previews show the road's surface, and the model is for {loaded.task.name}. Fit one on frames."
         )
     _check_target(folder)
+    check_writable(folder)
     table = _with_frames(read_data(data, options, loaded))
     teacher = table if learn_from is None else _with_frames(read_data(learn_from, options, loaded))
     predictions = predict_data(loaded, table, latest=True)
@@ -73,8 +75,8 @@ def preview(
     source = (
         f"{lesson.frames:,} {'simulated' if lesson.simulated else 'labelled'} frames of {len(lesson.sites)} cameras"
     )
-    notes = [f"The painter learned from {source}{' in an earlier run' if kept else ''}."]
-    credit = credit_of(Path(data)) if isinstance(data, str | os.PathLike) else ""
+    notes = [*predictions.notes(), f"The painter learned from {source}{' in an earlier run' if kept else ''}."]
+    credit = credit_of(Path(data).expanduser()) if isinstance(data, str | os.PathLike) else ""
     sheets, texts = {}, {}
     with atomic_folder(folder) as draft:
         for column, site in enumerate(progress(table.sites, "drawing", unit="site")):
@@ -118,27 +120,38 @@ def _clock(data: SurfaceTable, step: int) -> str:
     return f"{data.times[step].item():%Y-%m-%d %H:%M}{zone}"
 
 
+def _states(predictions: Predictions, column: int) -> Iterator[tuple[str, str, dict[str, float]]]:
+    """For each horizon with an answer: the state, its caption and the probabilities. A measurement beats a guess."""
+    task, measured = predictions.model.task, predictions.measured()[0][column]
+    for horizon, minutes in enumerate(task.horizons_min):
+        if minutes == 0 and measured >= 0:
+            yield task.classes[measured], f"Now: {task.classes[measured]}, measured", {}
+        elif (code := predictions.labels[column, horizon]) >= 0:
+            shares = dict(zip(task.classes, predictions.probabilities[column, horizon].tolist(), strict=True))
+            when = f"In {minutes} min" if minutes else "Now"
+            yield task.classes[code], f"{when}: {task.classes[code]}, predicted", shares
+
+
 def _sheet(
     predictions: Predictions, data: SurfaceTable, column: int, painter: FittedPainter, credit: str
 ) -> Sheet | None:
     if not (latest := _latest_frame(data, column)):
         return None
     step, frame = latest
-    task, site, status = predictions.model.task, data.sites[column], STATUSES[predictions.status[column]]
+    site, status = data.sites[column], STATUSES[predictions.status[column]]
     panels = [Panel(frame, f"{'Simulated camera' if data.about.simulated else 'Camera'}, {_clock(data, step)}", False)]
-    for horizon, minutes in enumerate(task.horizons_min):
-        code, shares = predictions.labels[column, horizon], predictions.probabilities[column, horizon]
-        measured = minutes == 0 and predictions.measured[column] >= 0
-        if measured or code >= 0:
-            state = task.classes[predictions.measured[column] if measured else code]
-            caption = f"{f'In {minutes} min' if minutes else 'Now'}: {state}, {'measured' if measured else 'predicted'}"
-            probabilities = {} if measured else dict(zip(task.classes, shares.tolist(), strict=True))
-            if state in painter.lesson.classes:
-                panels.append(Panel(painter.draw(frame, state, site.id), caption, True, probabilities))
-            else:
-                blank = Image.new("RGB", frame.size, "#e6e6e6")
-                panels.append(Panel(blank, f"{caption} (no such frame yet)", False, probabilities))
+    remarks = ["Redrawn by roadstate.", credit]
+    for state, caption, shares in _states(predictions, column):
+        if state not in painter.lesson.classes:
+            panels.append(Panel(Image.new("RGB", frame.size, "lightgrey"), caption, False, shares))
+            remarks.append(f"No frame has shown {state} yet.")
+            continue
+        if not painter.has_style(frame, state, site.id):
+            caption += " (rough)"
+            remarks.append("Rough: this camera has not seen that state in this light.")
+        panels.append(Panel(painter.draw(frame, state, site.id), caption, True, shares))
+    if painter.lesson.simulated:
+        remarks.append("The painter learned from simulated frames.")
     warning = {"ok": "", "short_history": " (short history)", "stale": " (stale, so no prediction)"}[status]
     title = f"{site.id}{f', {site.name}' if site.name else ''}, as of {_clock(data, -1)}{warning}"
-    origin = "The painter learned from simulated frames." if painter.lesson.simulated else ""
-    return Sheet(title, panels, " ".join(filter(None, ["Redrawn by roadstate.", origin, credit])))
+    return Sheet(title, panels, " ".join(filter(None, dict.fromkeys(remarks))))

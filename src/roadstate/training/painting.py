@@ -47,16 +47,27 @@ class FittedPainter:
     network: Painter
     lesson: Lesson
 
-    def draw(self, frame: Image.Image, state: str, site: str | None = None) -> Image.Image:
-        """An RGB frame in the given surface state, at its own size. It is best for a site that has seen the state."""
-        small = frame.resize(self.lesson.size, Image.Resampling.BICUBIC)
-        seen, full = (torch.tensor(np.asarray(one)).permute(2, 0, 1)[None] for one in (small, frame))
+    def _seen(self, frame: Image.Image, state: str, site: str | None) -> tuple[Tensor, Tensor, Tensor]:
+        """What the net is shown: the frame scaled down, the class and the style image."""
+        small = _pixels(frame.resize(self.lesson.size, Image.Resampling.BICUBIC))
         camera = torch.tensor([self.lesson.sites.index(site) if site in self.lesson.sites else -1])
         target = torch.tensor([SURFACE_CLASSES.index(state)])
-        inputs = seen / 255, target, self.lesson.looks.styles(seen, camera, target), full / 255
+        return small / 255, target, self.lesson.looks.styles(small, camera, target)
+
+    def has_style(self, frame: Image.Image, state: str, site: str) -> bool:
+        """Whether the site's camera has seen the state in such light. Otherwise a drawing is rough."""
+        return bool(self._seen(frame, state, site)[2].any())
+
+    def draw(self, frame: Image.Image, state: str, site: str | None = None) -> Image.Image:
+        """An RGB frame in the given surface state, at its own size."""
+        inputs = *self._seen(frame, state, site), _pixels(frame) / 255
         with torch.inference_mode():
             drawn = self.network(*(part.to(device()) for part in inputs))
         return Image.fromarray((255 * drawn[0].clamp(0, 1)).round().byte().permute(1, 2, 0).cpu().numpy())
+
+
+def _pixels(frame: Image.Image) -> Tensor:
+    return torch.tensor(np.asarray(frame)).permute(2, 0, 1)[None]
 
 
 def teaching_cells(data: SurfaceTable) -> np.ndarray:
