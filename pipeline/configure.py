@@ -78,7 +78,7 @@ def ablate_recipe(
             elif run[1]:
                 variants[run[1]]["seeds"] = max(variants[run[1]]["seeds"], seeds)
             rows.append({"label": label, "model": run[0], "variant": run[1]})
-        about = {"name": name, "title": experiment.title, "sweep": experiment.sweep, "seeds": seeds}
+        about = {"name": name, "title": experiment.title, "sweep": experiment.sweep}
         tables += [about | {"dataset": dataset, "model": model, "rows": rows}] * bool(rows)
     source = source_hashes(["pipeline.ablate"])
     return {"base": base, "variants": variants, "features": features, "source": source}, tables

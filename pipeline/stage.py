@@ -1,5 +1,6 @@
 """What every stage needs: its arguments, its parameters, and the places of its inputs and outputs."""
 
+import gc
 import json
 import sys
 from collections.abc import Callable
@@ -42,7 +43,10 @@ def write_json(path: Path, content: object) -> None:
 
 def run_stage(stage: Callable[..., None]) -> None:
     """Call a stage with the command's arguments. A fault in the input ends it with one line."""
+    # A stage is short and its imports are large: collecting after them, and again at exit, takes a quarter of its time.
+    gc.set_threshold(200_000)
     try:
         stage(*sys.argv[1:])
     except (RoadstateError, OSError, MemoryError) as error:
         sys.exit(f"error: {one_line(error)}")
+    gc.freeze()

@@ -10,12 +10,12 @@ preset:
     seeds: 1
     ablate:
       datasets: [chinatown]
-      models: [mtp, mtp-paper]
+      models: [mtp-paper]
       experiments:
         branches: {}
-        components: {models: [mtp-paper]}
-        lr: {models: [mtp-paper], values: [0.00001, 0.001]}
-        t-sne: {models: [mtp-paper], features: 200}
+        components: {variants: {averaging: {fusion: average}}}
+        lr: {values: [0.00001, 0.001]}
+        t-sne: {features: 200}
   congestion:
     datasets: [simulated-freeway]
     models: [mtp, gradient-boosting, persistence]
@@ -32,8 +32,7 @@ preset:
       datasets: [simulated-winter]
       models: [mmtransformer]
       experiments: {modalities: {}, attention: {}, steps: {}}
-  # Shorter training than the models' own. The report says so.
+  # Shorter training than the models' own, on simulated data only. The report says so.
   settings:
-    mtp: {congestion: {epochs: 4, epoch_samples: 25000}}
-    mtp-paper: {series: {epoch_samples: 64}}
-    gradient-boosting: {congestion: {rounds: 50}, surface: {rounds: 50}}
+    mtp: {congestion: {epochs: 3, epoch_samples: 16000, min_steps: 0}}
+    gradient-boosting: {congestion: {rounds: 50, max_samples: 16000}, surface: {rounds: 50}}

@@ -45,6 +45,12 @@ def legend(axis: Axes) -> None:
     axis.legend(fontsize=SMALL, frameon=False)
 
 
+def save_small(picture: io.BytesIO | Path, path: Path) -> None:
+    """Write a picture as a PNG of 256 colours, which is about a third of the size."""
+    with Image.open(picture) as opened, atomic_file(path) as draft:
+        opened.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(draft, "png")
+
+
 def save(figure: Figure, path: Path) -> None:
     """Write a small PNG, the same from run to run. Dollar signs in its text stay as they are."""
     drawn = io.BytesIO()
@@ -53,8 +59,7 @@ def save(figure: Figure, path: Path) -> None:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure.savefig(drawn, format="png", dpi=DPI, pil_kwargs={"compress_level": 0})
-    with atomic_file(path) as draft:
-        Image.open(drawn).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(draft, "png")
+    save_small(drawn, path)
 
 
 def horizon_name(minutes: int | None) -> str:

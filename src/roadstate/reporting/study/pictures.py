@@ -2,11 +2,16 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
 
+from roadstate.data.types import SurfaceTable
+from roadstate.modalities.frames import window_frames
 from roadstate.models.mtp.network import MTP
 from roadstate.reporting import figures
 from roadstate.reporting.examples import pick_examples
+from roadstate.reporting.explanation import rollout_figure
+from roadstate.tasks.base import Samples
 from roadstate.training.device import tensors
 from roadstate.training.model import Model
 from roadstate.training.preparation import Prepared
@@ -26,7 +31,19 @@ def _learned_images(network: MTP, model: Model, prepared: Prepared, count: int, 
     figures.save(figure, path)
 
 
+def _rollout(model: Model, data: SurfaceTable, test: Samples, path: Path) -> None:
+    """For each class, the test sample with a frame that is nearest to noon."""
+    test = test[window_frames(data, test.index, 1)[:, 0] >= 0]
+    minutes = data.times[test.index // len(data.sites)].astype("datetime64[m]").astype(np.int64) % 1440
+    test = test[np.argsort(np.abs(minutes - 720), kind="stable")]
+    codes, rows = np.unique(test.labels[:, 0], return_index=True)
+    if (codes >= 0).any() and (figure := rollout_figure(model, data, test.index[rows[codes >= 0]])):
+        figures.save(figure, path)
+
+
 def draw_pictures(model: Model, prepared: Prepared, count: int, folder: Path) -> None:
-    """MTP's generated images for the examples of `augment`."""
+    """MTP's generated images for the examples of `augment`, or attention rollout over frames."""
+    if isinstance(prepared.data, SurfaceTable):
+        _rollout(model, prepared.data, prepared.split.test, folder / ROLLOUT)
     if isinstance(model.network, MTP) and model.network.settings.visual:
         _learned_images(model.network, model, prepared, count, folder / LEARNED)
