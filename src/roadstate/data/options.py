@@ -23,7 +23,7 @@ class ReadOptions(Settings):
         None, description="A table of site and any of name, latitude, longitude, free_flow_mph (or _kmh)."
     )
     time_column: str | None = Field(None, description="The column that holds the time.")
-    site_column: str | None = Field(None, description="The column that names the site.")
+    site_column: str | None = Field(None, description="The column that names the site, or two, as in road+direction.")
     speed_column: str | None = Field(None, description="The column that holds the speed.")
     label_column: str | None = Field(None, description="The column that holds the class or surface state.")
     frame_column: str | None = Field(None, description="The column that holds a camera frame's path.")

@@ -161,3 +161,19 @@ def test_h5_as_pandas_wrote_it(load, tmp_path, names, unit):
 def test_the_output_of_label_reads_back(load):
     data = load("site,time,speed_mph,label\n'=A,2024-01-20 00:00:00,61,low\n'=A,2024-01-20 00:05:00,,\n")
     assert (data.task, ids(data)) == ("congestion", ["=A"])
+
+
+def test_two_directions_under_one_id_are_not_merged_silently(load, refusal):
+    rows = (f"A,{way},2024-01-20 0{hour}:00,{speed}\n" for way, speed in ("N5", "S6") for hour in range(4))
+    content = "site,direction,time,speed\n" + "".join(rows)
+    assert "road+direction" in refusal(content)
+    fitted = load(content, site_column="site+direction")
+    assert ids(fitted) == ids(load(content, like=fitted)) == ["A N", "A S"]
+
+
+def test_flows_beside_speeds_are_no_sites(load):
+    assert ids(load(table("time,north_speed,north_flow", "50,100"))) == ["north_speed"]
+
+
+def test_times_across_the_header_are_not_taken_for_series(refusal):
+    assert "times in its header" in refusal("site,2024-01-20 00:00,2024-01-20 00:05\nA,50,51\nB,52,53\n")

@@ -104,6 +104,8 @@ def test_frames_are_relative_to_their_table_and_tables_may_differ(load, write, t
 def test_weather_with_no_state_is_still_a_surface_table(load):
     assert states(load(table("air_temp_c,road_temp_c", "1,2"))) == [-1]
     assert states(load(table("label,air_temp_c", "ice,2"))) == [2]
+    assert states(load(table("condition,air_temp_c", "ice,2"))) == [2]
+    assert states(load(table("condition,air_temp_c", "cloudy,2"))) == [-1]
     assert states(load(table("Tila,x", "ice,2"), label_column="tila")) == [2]
 
 

@@ -124,3 +124,25 @@ def test_flags_set_the_spans(load, refusal):
     assert cuts == ("2024-01-05T00:00:00", "2024-01-15T12:00:00")
     assert "--test-from" in refusal(content, validation_from="2024-01-05")
     assert "--test-from" in refusal(content, validation_from="2024-01-05", test_from="soon")
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Report Date,speed,Period Ending", "20/01/2024 00:00:00,{speed},{hour}:00:00"),
+        ("time,speed,date", "{hour}.00,{speed},20240120"),
+        ("date,hour,speed", "2024-01-20,{hour},{speed}"),
+        ("date,hour,A", "2024-01-20,{hour},{speed}"),
+        ("year,month,day,hour,minute,speed", "2024,1,20,{hour},0,{speed}"),
+        ("Zeit,valid,speed", "2024-01-20 {hour}:00,1,{speed}"),
+    ],
+)
+def test_a_time_spread_over_columns(load, header, row):
+    data = load("\n".join([header, *(row.format(hour=8 + n, speed=1 + n) for n in range(4))]))
+    assert (str(data.times[0]), data.step_s, data.speed_mph.shape) == ("2024-01-20T08:00:00", 3600, (4, 1))
+    assert runs_on(data, 4)
+
+
+def test_a_header_may_say_that_the_times_are_utc(load):
+    data = load("Time (UTC),A\n2024-01-20 08:00,50\n", time_zone="Europe/Helsinki")
+    assert str(data.times[0]) == "2024-01-20T10:00:00"

@@ -4,16 +4,17 @@ import re
 from dataclasses import dataclass
 
 from roadstate.data.ranges import range_of
-from roadstate.data.readers.cells import is_number
+from roadstate.data.readers.cells import is_blank, is_number
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.formats import Format, recognise
 from roadstate.data.readers.headers import ROLES, field_name, key, speed_unit, stem
+from roadstate.data.readers.layout import is_date
 from roadstate.data.readers.table import Table
+from roadstate.data.readers.time_columns import TIME_ROLES, settle_time
 from roadstate.data.surface_classes import MISSING, class_map, state_key
 from roadstate.errors import RoadstateError
 
 FLAGGED = ("time", "site", "speed", "label", "frame")
-_CLOCK = re.compile(r"(1899-12-3\d |1900-01-0\d )?\d\d?[:.h]\d\d([:.]\d\d(\.\d+)?)? ?([ap]\.?m\.?)?", re.IGNORECASE)
 _ROW_NUMBERS = re.compile(r"|index|unnamed_\d+|row|no")
 
 
@@ -27,8 +28,8 @@ class Sheet:
     ignored: frozenset[int]
 
     def others(self, *roles: str) -> list[int]:
-        """The named columns that are neither ignored, nor row numbers, nor in one of `roles`."""
-        taken = self.ignored | {self.roles.get(role) for role in roles}
+        """The named columns that are neither ignored, nor row numbers, nor part of the time, nor in `roles`."""
+        taken = self.ignored | {self.roles.get(role) for role in (*roles, *TIME_ROLES, "site_part")}
         header = self.table.header
         return [n for n, name in enumerate(header) if n not in taken and not _ROW_NUMBERS.fullmatch(key(name))]
 
@@ -53,27 +54,6 @@ def _named_roles(table: Table, ignored: frozenset[int]) -> dict[str, int]:
             stems.setdefault(stem(name), column)
     roles = {role: next((stems[name] for name in names if name in stems), -1) for role, names in ROLES.items()}
     return {role: column for role, column in roles.items() if column >= 0}
-
-
-def _settle_time(table: Table, roles: dict[str, int], flagged: bool) -> None:
-    """Find the time by content where no name gives it, and pair a column of dates with one of clock times."""
-
-    def holds_clocks(column: int) -> bool:
-        sample = table.sample(column)[:20]
-        named = column == roles.get("time")
-        return 2 * sum(bool(_CLOCK.fullmatch(cell)) and (named or ":" in cell) for cell in sample) > len(sample)
-
-    dates = table.dates
-    if dates is None and "date" in roles and any(re.match(r"\d{5}", cell) for cell in table.sample(roles["date"])):
-        dates = roles["date"]
-    if dates is not None and "time" in roles and roles["time"] != dates and holds_clocks(roles["time"]):
-        roles["clock"], roles["time"] = roles["time"], dates
-    elif dates is not None and not flagged:
-        roles.setdefault("time", dates)
-    after = roles.get("time", len(table.header)) + 1
-    beside = "clock" not in roles and after < len(table.header) and holds_clocks(after)
-    if beside and not any(":" in cell for cell in table.sample(after - 1)[:20]):
-        roles["clock"] = after
 
 
 def _settle_site(table: Table, roles: dict[str, int]) -> None:
@@ -108,18 +88,35 @@ def sheet_of(table: Table, context: Context) -> Sheet:
     flagged = set()
     for role in FLAGGED:
         name = getattr(context.options, f"{role}_column") or context.fallback.columns.get(role)
-        if name and (column := position(table.header, form.rename.get(key(name), name))) is not None:
-            roles = {other: n for other, n in roles.items() if n != column} | {role: column}
+        if not name:
+            continue
+        parts = name.split("+", 1) if role == "site" and position(table.header, name) is None else [name]
+        columns = [n for part in parts if (n := position(table.header, form.rename.get(key(part), part))) is not None]
+        if len(columns) == len(parts):
+            roles = {other: n for other, n in roles.items() if n not in columns}
+            roles |= dict(zip((role, "site_part"), columns, strict=False))
             context.settled.setdefault("columns", {})[role] = name
             flagged.add(role)
-    _settle_time(table, roles, "time" in flagged)
+    settle_time(table, roles, "time" in flagged)
     _settle_site(table, roles)
     may_be_state = "label" in roles and "time" in roles and ("label" in flagged or "surface" not in roles)
     if may_be_state and _holds_states(table, roles["label"], context):
         roles["surface"] = roles.pop("label")
+    if "time" in roles and not {"surface", "speed"} & roles.keys():
+        roles |= _unnamed_surface(table, context)
     if "speed" not in roles and len(speeds := _unnamed_speed(Sheet(table, form, roles, ignored))) == 1:
         roles["speed"] = speeds[0]
     return Sheet(table, form, roles, ignored)
+
+
+def _unnamed_surface(table: Table, context: Context) -> dict[str, int]:
+    """A column such as `condition` is the surface if it holds nothing but its states."""
+    for column, name in enumerate(table.header[:50]):
+        if key(name) in ("condition", "status", "state") and key(name) not in context.fallback.discrete_fields:
+            found = {state_key(cell) for cell in table.sample(column) if not is_blank(cell)}
+            if found and found <= set(map(state_key, class_map())):
+                return {"surface": column}
+    return {}
 
 
 def _holds_states(table: Table, column: int, context: Context) -> bool:
@@ -152,6 +149,10 @@ def task_of(sheet: Sheet, context: Context) -> str:
     if context.options.speed_column and "speed" in roles:
         return "congestion"
     rest = sheet.others(*roles)[:50]
+    if "time" not in roles and "label" not in roles and len(rest) > 1 and all(is_date(header[n]) for n in rest[1:]):
+        raise RoadstateError(
+            f"{sheet.table.name} has times in its header. Turn it so that each time is a row, or give --task series."
+        )
     if "time" not in roles and (len(_numeric(sheet.table, rest)) > 5 or not {"speed", "surface", "frame"} & set(roles)):
         return "series"
     if "surface" in roles or "frame" in roles or sheet.format.spare_surfaces:

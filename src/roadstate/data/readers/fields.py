@@ -33,7 +33,7 @@ def field_columns(sheet: Sheet, flag: str | None) -> dict[str, tuple[int, str | 
     """
     table = sheet.table
     found: dict[str, tuple[int, str | None]] = {}
-    for column in sheet.others("time", "clock", "site", "surface", "frame", *FACTS):
+    for column in sheet.others("site", "surface", "frame", *FACTS):
         top = table.sample(column)[:1]
         if any(map(is_date, top)) or stem(table.header[column]) in ROLES["time"] + ROLES["site"]:
             continue

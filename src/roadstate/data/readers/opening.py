@@ -81,7 +81,7 @@ def _laid_out(path: Path, rows: Rows, layout: Layout, batches: Batches, separato
         header=layout.header or [""] * width,
         head=head,
         batches=partial(_tidy, batches, path.name, layout.header, width),
-        dates=layout.dates,
+        dates=layout.dates if (layout.dates or 0) < width else None,
         title=layout.title,
         decimal=_decimal(head, path.name, separator, context),
     )

@@ -15,6 +15,7 @@ from roadstate.data.readers.context import Context
 from roadstate.data.readers.dates import parse_times
 from roadstate.data.readers.grid import Grid
 from roadstate.data.readers.sites import SiteFacts
+from roadstate.data.readers.time_columns import time_cells
 from roadstate.errors import RoadstateError
 
 ONLY_SITE = "site-1"
@@ -40,12 +41,10 @@ class Rows:
             raise sheet.lacks("time", "--time-column")
         self.count += batch.height
         limits.ROWS.check(self.count, self.context.about.name)
-        times = batch.to_series(roles["time"])
-        if "clock" in roles:
-            dates = text(times).str.replace(r"[ T]00:00(:00(\.0+)?)?$", "")
-            times = dates + " " + text(batch.to_series(roles["clock"])).str.replace(r"^\d{4}-\d\d-\d\d ", "")
-        self._times.append(Coded.of(times))
-        if "site" in roles:
+        self._times.append(time_cells(sheet.table, roles, batch))
+        if "site_part" in roles:
+            ids = text(batch.to_series(roles["site"])) + " " + text(batch.to_series(roles["site_part"]))
+        elif "site" in roles:
             ids = batch.to_series(roles["site"])
         else:
             ids = pl.repeat(ONLY_SITE, batch.height, eager=True)

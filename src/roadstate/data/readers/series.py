@@ -102,7 +102,7 @@ def table_cases(sheet: Sheet, context: Context) -> list[Cases]:
     columns = list(range(filled[0], filled[-1] + 1))
     if headed:
         # A first column called `site` holds the class, where no other is named for it.
-        columns = sheet.others("label", "text", "case", "time", "site" if "label" in roles or roles.get("site") else "")
+        columns = sheet.others("label", "text", "case", "site" if "label" in roles or roles.get("site") else "")
     label = _label_column(sheet, columns, context)
     columns = _value_columns(sheet, [column for column in columns if column != label], context)
     if len(columns) < 2:

@@ -34,7 +34,9 @@ class Cleaner:
                 f"{table.name} gives speeds in {UNIT_NAMES[stated]}, but --unit says {flag}. Drop the flag."
             )
         known = stated or flag or sheet.format.unit
-        self.unstated |= not known and "unit" not in sheet.roles
+        top = table.head[0][column]
+        is_word = not (cells.is_blank(top) or cells.is_number(top)) and column != sheet.roles.get("speed")
+        self.unstated |= not known and not is_word and "unit" not in sheet.roles
         return known or self.context.fallback.unit or "mph"
 
     def mph(self, values: np.ndarray, units: list[str], sheet: Sheet, batch: pl.DataFrame) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Speed tables, wide or long, as one array of times by sites in mph."""
 
+import re
 from collections import Counter
 
 import numpy as np
@@ -9,8 +10,9 @@ from roadstate.data import limits
 from roadstate.data.readers import cells
 from roadstate.data.readers.columns import Sheet
 from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.formats import PLAIN
 from roadstate.data.readers.grid import Grid, build_grid
-from roadstate.data.readers.headers import key, without_speed_unit
+from roadstate.data.readers.headers import key, speed_unit, without_speed_unit
 from roadstate.data.readers.rows import Rows, placed_sites, time_fields
 from roadstate.data.readers.sites import describe_sites
 from roadstate.data.readers.speed_units import Cleaner
@@ -18,20 +20,25 @@ from roadstate.data.types import SpeedTable
 from roadstate.errors import RoadstateError
 from roadstate.progress import progress
 
+_OTHER_MEASURE = re.compile("(^|_)(flow|volume|count|occupancy)(_|$)")
+_SITE_PARTS = ("direction", "dir", "bound", "carriageway", "lane")
 _NOT_SITES = {"total", "sum", "average", "mean", "year", "month", "day", "weekday", "day_of_week", "hour", "minute"}
 
 
 def _site_columns(sheet: Sheet, context: Context) -> dict[str, int]:
     """The sites of a wide table, and the column of each."""
     table = sheet.table
-    columns = sheet.others("time", "clock", "date", "unit", "case")
+    columns = sheet.others("date", "unit", "case")
     if not columns or ("site" in sheet.roles and sheet.roles["site"] != sheet.roles.get("case")):
         raise sheet.lacks("speed", "--speed-column")
+
+    names_speeds = any("speed" in name.lower() or speed_unit(name) for name in table.header)
 
     def is_site(column: int) -> bool:
         sample = [cell for cell in table.sample(column)[:30] if not cells.is_blank(cell)]
         wordy = len(sample) > 0 and not any(map(cells.is_number, sample)) and len(set(sample)) > 1
-        return not wordy and key(table.header[column]) not in _NOT_SITES
+        name = key(table.header[column])
+        return not wordy and name not in _NOT_SITES and not (names_speeds and _OTHER_MEASURE.search(name))
 
     if left := [table.header[column] for column in columns if not is_site(column)]:
         context.note(f"Left out the columns {some(left)}, which hold no site's speeds.")
@@ -44,14 +51,19 @@ def _site_columns(sheet: Sheet, context: Context) -> dict[str, int]:
     return dict(names)
 
 
-def _check_one_site(grid: Grid, values: np.ndarray, context: Context) -> None:
-    """Refuse rows that mostly share their times yet differ: they are of sites that no column was found for."""
-    frame = pl.DataFrame({"step": grid.steps, "early": grid.early_s, "values": np.nansum(values, axis=1)[grid.rows]})
-    if frame.height > 5 and 2 * frame.n_unique() > 3 * frame.n_unique(["step", "early"]):
-        raise RoadstateError(
-            f"{context.about.name} has several different rows for each time, but no site column. "
-            "Name it with --site-column, and the speeds with --speed-column."
-        )
+def _mostly_clash(grid: Grid, sites: np.ndarray, values: np.ndarray) -> bool:
+    """Whether most rows share their site and time with a different row: then something else tells them apart."""
+    frame = pl.DataFrame(
+        {"site": sites[grid.rows], "step": grid.steps, "early": grid.early_s, "value": values[grid.rows]}
+    )
+    return frame.height > 5 and 2 * frame.n_unique() > 3 * frame.n_unique(["site", "step", "early"])
+
+
+def _clash(sheet: Sheet, context: Context) -> RoadstateError:
+    return RoadstateError(
+        f"{context.about.name} has several different rows for each time at one site. Among {some(sheet.table.header)}, "
+        "name what tells sites apart with --site-column (two as in road+direction), and the --speed-column."
+    )
 
 
 def _read_wide(sheets: list[Sheet], rows: Rows, cleaner: Cleaner) -> tuple[Grid, list[str], np.ndarray]:
@@ -76,8 +88,8 @@ def _read_wide(sheets: list[Sheet], rows: Rows, cleaner: Cleaner) -> tuple[Grid,
         or [[]]
     )
     grid = build_grid(rows.finish()[0], run, sheets[0].format, context, step_s=None, width=len(ids))
-    if len(sheets) == 1:
-        _check_one_site(grid, np.concatenate([np.nansum(block, axis=1, keepdims=True) for _, block in blocks]), context)
+    if _mostly_clash(grid, run, np.concatenate([np.nansum(block, axis=1) for _, block in blocks])):
+        raise _clash(sheets[0], context)
     speed = np.full((len(grid.times), len(ids)), np.nan)
     earliness = np.full(speed.shape, grid.step_s, np.min_scalar_type(grid.step_s))
     start = readings = 0
@@ -122,10 +134,12 @@ def _read_long(sheets: list[Sheet], rows: Rows, cleaner: Cleaner) -> tuple[Grid,
     parts.clear()
     form, usable = sheets[0].format, ~np.isnan(values)
     grid = build_grid(times, sites, form, context, step_s=None, width=len(ids))
-    if len(ids) == 1 and "site" not in sheets[0].roles:
-        _check_one_site(grid, values[:, None], context)
-    placed, sites = placed_sites(grid, ids, sites, usable if form.drop_silent_sites and usable.any() else None)
-    if form.drop_silent_sites and len(placed) < len(ids):
+    parted = any(key(sheets[0].table.header[n]) in _SITE_PARTS for n in sheets[0].others())
+    if ("site" not in sheets[0].roles or (parted and form is PLAIN)) and _mostly_clash(grid, sites, values):
+        raise _clash(sheets[0], context)
+    silent = form.drop_silent_sites and usable[grid.rows].any()
+    placed, sites = placed_sites(grid, ids, sites, usable if silent else None)
+    if silent and len(placed) < len(ids):
         context.note(f"Left out {len(ids) - len(placed):,} stations with no measured speed, such as ramps.")
     winners = grid.winners(sites, len(placed), usable)
     context.mask("replaced by a later reading", np.count_nonzero(usable[grid.rows]) - np.count_nonzero(winners >= 0))
