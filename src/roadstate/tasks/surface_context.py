@@ -29,15 +29,18 @@ def find_neighbours(table: StepTable, stop: int) -> np.ndarray:
     It looks at the steps before `stop`, and needs no coordinates. -1 fills a row that has too few.
     """
     sites = table.values.shape[1]
-    values, known = _signals(table, slice(0, stop, max(stop * sites // 100_000, 1)))
+    values, known = _signals(table, slice(0, stop, max(min(stop * sites // 100_000, stop // 100), 1)))
     for axis in (1, 0):
         values -= known * values.sum(axis, keepdims=True) / np.maximum(known.sum(axis, keepdims=True), 1)
     traces = values.transpose(1, 0, 2).reshape(sites, -1)
     traces /= np.maximum(np.linalg.norm(traces, axis=1, keepdims=True), 1e-6)
-    likeness = traces @ traces.T
-    np.fill_diagonal(likeness, 0)
-    best = np.argsort(-likeness, axis=1, kind="stable")[:, :NEIGHBOURS]
-    return np.where(np.take_along_axis(likeness, best, axis=1) > 0, best, -1)
+    found = []
+    for start in range(0, sites, 1024):
+        likeness = traces[start : start + 1024] @ traces.T
+        np.fill_diagonal(likeness[:, start:], 0)
+        best = np.argsort(-likeness, axis=1, kind="stable")[:, :NEIGHBOURS]
+        found.append(np.where(np.take_along_axis(likeness, best, axis=1) > 0, best, -1))
+    return np.concatenate(found)
 
 
 def neighbour_weights(neighbours: np.ndarray, numbers: np.ndarray) -> sparse.csr_array:
