@@ -1,11 +1,9 @@
 """The `roadstate` command. A command's module imports its work only when it runs, so that help is quick."""
 
-import sys
-
 import typer
 
 from roadstate.cli import collect, data, explain, models, preset, preview, up
-from roadstate.errors import RoadstateError, one_line
+from roadstate.cli.running import run_process
 
 app = typer.Typer(
     help="Tell what state a road is in, now and in the next hours.",
@@ -27,8 +25,5 @@ app.add_typer(collect.app, name="collect")
 
 
 def main() -> None:
-    """Run a command. A fault in the input or the set-up ends it with one line and status 1."""
-    try:
-        app(prog_name="roadstate")
-    except (RoadstateError, OSError, MemoryError) as error:
-        sys.exit(f"error: {one_line(error)}")
+    """Run a command. A fault in the input or the set-up ends it with one line."""
+    run_process(app)

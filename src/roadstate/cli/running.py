@@ -1,5 +1,7 @@
 """Running a command line, so that any fault of the user's ends in one line and a status."""
 
+import gc
+import sys
 from collections.abc import Sequence
 
 import typer
@@ -22,3 +24,13 @@ def run(app: typer.Typer, arguments: Sequence[str] | None = None) -> int:
     except (RoadstateError, OSError, MemoryError) as error:
         typer.echo(f"error: {one_line(error)}", err=True)
         return 1
+
+
+def run_process(app: typer.Typer) -> None:
+    """Run the process's own command line, and end the process."""
+    # Imports make about a million objects that live to the end. The collector would walk them again and again
+    # on the way, and once more at exit.
+    gc.set_threshold(50_000)
+    status = run(app)
+    gc.freeze()
+    sys.exit(status)

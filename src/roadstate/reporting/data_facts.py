@@ -77,7 +77,9 @@ def _units(data: SpeedTable | SurfaceTable) -> str:
     if isinstance(data, SurfaceTable):
         return "temperatures in °C" + ", converted from °F" * (settled.get("temperature_unit") == "f")
     unit = settled.get("unit", "mph")
-    return UNIT_NAMES[unit] + " (assumed)" * settled.get("unit_assumed", False) + ", converted to mph" * (unit != "mph")
+    return (
+        UNIT_NAMES[unit] + " (assumed)" * (settled.get("unit_from") == "rule") + ", converted to mph" * (unit != "mph")
+    )
 
 
 def _time_table(data: SpeedTable | SurfaceTable) -> dict[str, str]:

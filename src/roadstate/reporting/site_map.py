@@ -41,17 +41,20 @@ class SiteMap:
 
 
 def _labels(texts: dict[int, str], points: dict[int, tuple[float, float]], radius: float) -> list[Label]:
-    """Each name goes right or left of its mark, or is left out where it would cover another mark or name."""
+    """Each name goes beside, under or over its mark, or is left out where it would cover another."""
     taken = [(x - radius, x + radius, y) for x, y in points.values()]
     labels = []
     for number, (x, y) in points.items():
         text = texts[number] if len(texts[number]) <= LABEL_LETTERS else texts[number][: LABEL_LETTERS - 1] + "…"
         size, gap = LETTER_WIDTH * sum(1 + (letter >= "\u2e80") for letter in text), radius + 10
-        for anchor, start, left in (("start", x + gap, x + gap), ("end", x - gap, x - gap - size)):
-            hits = any(left < end and begin < left + size and abs(y - row) < LINE_HEIGHT for begin, end, row in taken)
+        places = [("start", x + gap, y), ("end", x - gap, y)]
+        places += [("start", x - radius, y + shift) for shift in (gap + 5, -gap - 5)]
+        for anchor, start, line in places:
+            left = start - size * (anchor == "end")
+            hits = any(left < end and begin < left + size and abs(line - at) < LINE_HEIGHT for begin, end, at in taken)
             if not hits and 0 <= left <= WIDTH - size:
-                taken.append((left, left + size, y))
-                labels.append(Label(text, round(start, 1), y, anchor))
+                taken.append((left, left + size, line))
+                labels.append(Label(text, round(start, 1), round(line, 1), anchor))
                 break
     return labels
 

@@ -8,10 +8,11 @@ import numpy as np
 from roadstate.data.types import TimeTable
 from roadstate.evaluation import slices
 from roadstate.evaluation.scoring import FALSE_ALARM_RATE, Scored
+from roadstate.evaluation.statistics import Estimate, estimate_measures
+from roadstate.evaluation.summary import HorizonSummary
 from roadstate.tasks.scores import measures
 
 FEWEST_BLOCKS, CASE_BLOCKS = 6, 400
-RESAMPLES = 1000
 AHEAD, LEVEL, BEHIND, UNKNOWN = "ahead", "level", "behind", "not known"
 MEASURE_NAMES = {"macro_f1": "macro-F1", "macro_recall": "macro recall"}
 
@@ -28,7 +29,7 @@ class Comparison:
     ours: float
     theirs: float
     interval: tuple[float, float] | None
-    """Of the gain. None where the test part is too small for one."""
+    """Of the gain. None where the test part is too small for one, or has one class."""
     warns: bool
     """Its warnings of onsets beat chance."""
 
@@ -69,15 +70,19 @@ def _blocks(scored: Scored) -> tuple[np.ndarray, str]:
     return quarters - quarters.min(), "quarters of a day, since the test span is short; it may be too narrow"
 
 
+def _estimate(counts: np.ndarray, measure: str) -> Estimate:
+    """A measure, from confusion matrices by block [B, K, K]."""
+    flat, whole = counts.reshape(len(counts), -1), counts.sum(axis=0)
+    blocks = np.column_stack([*np.nonzero(flat), flat[flat > 0]])
+    run = HorizonSummary(minutes=None, row=measures(whole), confusion=whole, blocks=blocks, reliability=np.empty(0))
+    return estimate_measures([run])[measure]
+
+
 def _interval(ours: np.ndarray, theirs: np.ndarray, measure: str) -> tuple[float, float] | None:
-    """Of the gain in a measure, from two sets of confusion matrices by block [B, K, K]."""
-    used = ours.any(axis=(1, 2))
-    if (count := int(used.sum())) < FEWEST_BLOCKS:
+    """Of the gain in a measure. There is none from a few blocks, or from samples that are all of one class."""
+    if ours.any(axis=(1, 2)).sum() < FEWEST_BLOCKS or ours.any(axis=(0, 2)).sum() < 2:
         return None
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES).astype(float)
-    first, second = (measures(np.tensordot(draws, counts[used], 1))[measure] for counts in (ours, theirs))
-    low, high = np.quantile(first - second, [0.025, 0.975])
-    return float(low), float(high)
+    return (_estimate(ours, measure) - _estimate(theirs, measure)).interval
 
 
 def _warns(scored: Scored, column: int, blocks: np.ndarray) -> bool:
@@ -134,7 +139,7 @@ def _reason(comparisons: Sequence[Comparison]) -> str:
         AHEAD: "beats",
         LEVEL: "is within chance of",
         BEHIND: "is worse than",
-        UNKNOWN: "has too few samples against",
+        UNKNOWN: "has too few samples or classes to be judged against",
     }
     groups: dict[str, list[Comparison]] = {}
     for one in comparisons:
