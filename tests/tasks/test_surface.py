@@ -120,7 +120,7 @@ def test_a_table_without_fields_has_inputs():
     data = table(numbers={}, categories={}, sensor_fields=())
     arrays = batch(prepare(data).task, data, 190)
     assert arrays["fields"].shape == (SITES, 3, 0)
-    np.testing.assert_array_equal(arrays["sensor"][:, -1, 1:].argmax(axis=1), data.state[190])
+    np.testing.assert_array_equal(arrays["sensor"][:, -1, :3].argmax(axis=1), data.state[190])
 
 
 def test_neighbours_are_found_from_the_weather():

@@ -112,8 +112,8 @@ class SurfaceTask(Task):
     def inputs(self, data: SurfaceTable, settings: InputSettings) -> Inputs:
         """Horizon 0 may see `fields` [B, W, D], `detection_context` [B, F0] and `site`.
 
-        Forecasts may also see `current`, `context` [B, F] and `sensor` [B, W, D2], whose first column is 1
-        where the surface state was read.
+        Forecasts may also see `current`, `context` [B, F] and `sensor` [B, W, D2], whose first columns are the
+        soft label encoding of the surface state.
         """
         codes, numbers = self.codes(data), timeline.site_numbers(self, data)
         safe = without_fields(data, data.sensor_fields)

@@ -48,10 +48,10 @@ class StepTable:
         )
 
     def windows(self, index: np.ndarray, window: int) -> np.ndarray:
-        """[B, W, flags + D] without gaps: 1 where a flagged column was read, then the values."""
+        """[B, W, D + flags] without gaps: the values, then 1 where a flagged column was read."""
         sites = self.values.shape[1]
         cells = window_cells(index, sites, window)
         values = self.values[np.divmod(np.maximum(cells, 0), sites)].astype(np.float32)
         missing = np.isnan(values) | (cells < 0)[..., None]
         filled = fill_with_window_mean(values, missing, self.blank)
-        return np.concatenate([~missing[..., self.flagged], filled], axis=-1)
+        return np.concatenate([filled, ~missing[..., self.flagged]], axis=-1)

@@ -1,5 +1,6 @@
 """MMTransformer for all horizons at once. B samples, T steps, H horizons, K classes, M members."""
 
+import math
 from typing import Any, ClassVar
 
 import torch
@@ -11,6 +12,9 @@ from roadstate.models.mmtransformer.classifier import Classifier, Evidence, Widt
 from roadstate.models.mmtransformer.features import fill_missing_steps
 from roadstate.models.mmtransformer.settings import DEFAULTS, MMTransformerSettings
 from roadstate.models.network import Batch, Draw, Network, Shape, cross_entropy
+
+STAY, STAY_MIN = 3.5, 180
+"""Before training, the present class leads by this many nats, which fade over this many minutes."""
 
 
 class MMTransformer(Network):
@@ -30,17 +34,20 @@ class MMTransformer(Network):
             raise RoadstateError("The training data has no readable camera frames. Leave out inputs=frames.")
         self.embedding = embedding if settings.patch_mean else embedding // 2
         detection = Widths(self.embedding, sizes["fields"], sizes["detection_context"], shape.sites)
+        self.reads_sensor = settings.sensor and settings.inputs != "frames"
         forecast = detection._replace(
-            fields=detection.fields + settings.sensor * sizes["sensor"],
-            context=detection.context + settings.sensor * sizes["context"],
+            fields=detection.fields + self.reads_sensor * sizes["sensor"],
+            context=detection.context + self.reads_sensor * sizes["context"],
         )
-        self.ahead = sum(minutes > 0 for minutes in shape.horizons_min)
+        ahead = [minutes for minutes in shape.horizons_min if minutes]
         self.detectors = self._members(detection, 0 in shape.horizons_min)
-        self.forecasters = self._members(forecast, self.ahead)
-        self.columns, column = [], int(0 in shape.horizons_min)
-        for minutes in shape.horizons_min:
-            self.columns.append(column if minutes else 0)
-            column += minutes > 0
+        self.forecasters = self._members(forecast, len(ahead))
+        order = [0] * (0 in shape.horizons_min) + ahead
+        self.columns = [order.index(minutes) for minutes in shape.horizons_min]
+        self.stay = None
+        if settings.persist and self.reads_sensor and ahead:
+            start = [STAY * math.exp(-minutes / STAY_MIN) * torch.eye(shape.classes) for minutes in ahead]
+            self.stay = nn.Parameter(torch.cat(start, dim=1))
 
     def _encoder(self, *, pretrained: bool) -> Any:
         height, width = self.shape.inputs["pixels"][-2:]
@@ -78,25 +85,31 @@ class MMTransformer(Network):
             steps[seen] = torch.cat(parts)[:, : self.embedding]
         return fill_missing_steps(steps, seen)
 
-    def _with_sensor(self, evidence: Evidence, batch: Batch) -> Evidence:
-        """A site whose window has no surface state looks just as an outage does in training."""
-        live = (batch["sensor"][..., 0].amax(dim=1) > 0) & self._working(batch)
-        return evidence._replace(
-            fields=torch.cat([evidence.fields, batch["sensor"] * live[:, None, None]], dim=-1),
-            context=torch.cat([evidence.context, batch["context"] * live[:, None]], dim=-1),
+    def _forecast(self, evidence: Evidence, batch: Batch) -> Tensor:
+        """[M, B, forecasts × K]. A site whose window has no surface state looks as an outage does in training."""
+        if not self.reads_sensor:
+            return torch.stack([member(evidence) for member in self.forecasters])
+        soft = self.settings.soft_label
+        state = (batch["sensor"][:, -1, : self.shape.classes] - soft) / (1 - soft)
+        live = ((state.sum(dim=1) > 0.5) & self._working(batch))[:, None]
+        evidence = evidence._replace(
+            fields=torch.cat([evidence.fields, batch["sensor"] * live[..., None]], dim=-1),
+            context=torch.cat([evidence.context, batch["context"] * live], dim=-1),
         )
+        logits = torch.stack([member(evidence) for member in self.forecasters])
+        return logits if self.stay is None else logits + (state * live) @ self.stay
 
     def member_logits(self, batch: Batch) -> Tensor:
         """[M, B, H, K]."""
-        seen = Evidence(
+        evidence = Evidence(
             self._drop(self._frames(batch)),
             self._drop(batch["fields"]),
             self._drop(batch["detection_context"]),
             batch["site"] * self._working(batch),
         )
-        groups = [(self.detectors, seen)]
-        groups.append((self.forecasters, self._with_sensor(seen, batch) if self.settings.sensor else seen))
-        logits = [torch.stack([one(evidence) for one in members]) for members, evidence in groups if members]
+        logits = [torch.stack([member(evidence) for member in self.detectors])] if self.detectors else []
+        if self.forecasters:
+            logits.append(self._forecast(evidence, batch))
         return torch.cat(logits, dim=-1).unflatten(-1, (-1, self.shape.classes))[:, :, self.columns]
 
     def forward(self, batch: Batch) -> Tensor:
@@ -110,7 +123,8 @@ class MMTransformer(Network):
 
     def optimizer(self) -> torch.optim.Optimizer:
         """AdamW, which is the paper's Adam at no weight decay. The encoder has a rate of its own."""
-        groups: list[dict[str, Any]] = [{"params": [*self.detectors.parameters(), *self.forecasters.parameters()]}]
+        own = [weight for name, weight in self.named_parameters() if not name.startswith("encoder.")]
+        groups: list[dict[str, Any]] = [{"params": own}]
         if self.encoder is not None:
             groups.append({"params": list(self.encoder.parameters()), "lr": self.settings.encoder_lr})
         return torch.optim.AdamW(groups, self.settings.lr, weight_decay=self.settings.weight_decay, fused=True)

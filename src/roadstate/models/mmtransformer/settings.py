@@ -24,6 +24,8 @@ class MMTransformerSettings(ModelSettings, FrameSettings):
     heads: PositiveInt = 4
     positions: bool = True
     """Tell the steps apart: each has a learned embedding, and a learned weight in the mean."""
+    persist: bool = True
+    """Forecasts start from the present state, and learn how to depart from it."""
     patch_mean: bool = True
     """Use the mean of the encoder's patch tokens beside its class token."""
     members: PositiveInt = 4
@@ -66,6 +68,7 @@ PAPER: dict[str, dict[str, Any]] = {
         "hidden": 64,
         "heads": 4,
         "positions": False,
+        "persist": False,
         "patch_mean": False,
         "members": 1,
         "dropout": 0.0,
