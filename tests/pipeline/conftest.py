@@ -25,6 +25,15 @@ TINY = {
         "lightts": {"series": {"epochs": 2, "min_steps": 10}},
     },
 }
+IN_ONE_PROCESS = """
+from importlib import import_module
+from dvc.repo import Repo
+from networkx import topological_sort
+
+for stage in reversed(list(topological_sort(Repo().index.graph))):
+    module, *arguments = stage.cmd.split()[2:]
+    getattr(import_module(module), module.partition(".")[2])(*arguments)
+"""
 
 
 class Project:
@@ -68,6 +77,10 @@ class Project:
     def repro(self, *arguments):
         """The stages that `dvc repro` ran."""
         return re.findall(r"Running stage '(.+)'", self.run("dvc", "repro", *arguments).stdout)
+
+    def run_in_one_process(self):
+        """Run every stage of DVC's graph, paying for the imports once."""
+        self.run("python", "-c", IN_ONE_PROCESS)
 
     def results(self, preset="tiny"):
         with (self.root / "reports" / preset / "results.csv").open() as file:
