@@ -17,38 +17,40 @@ class ReadOptions(Settings):
     """The flags for reading. Each is needed only where the file leaves the matter open."""
 
     task: Literal["series", "congestion", "surface"] | None = Field(
-        None, description="The task, where the data leaves a doubt."
+        default=None, description="The task, where the data leaves a doubt."
     )
     sites: Path | None = Field(
-        None, description="A table of site and any of name, latitude, longitude, free_flow_mph (or _kmh)."
+        default=None, description="A table of site and any of name, latitude, longitude, free_flow_mph (or _kmh)."
     )
-    time_column: str | None = Field(None, description="The column that holds the time.")
-    site_column: str | None = Field(None, description="The column that names the site, or two, as in road+direction.")
-    speed_column: str | None = Field(None, description="The column that holds the speed.")
-    label_column: str | None = Field(None, description="The column that holds the class or surface state.")
-    frame_column: str | None = Field(None, description="The column that holds a camera frame's path.")
-    unit: SpeedUnit | None = Field(None, description="The unit of speeds whose header gives none.")
+    time_column: str | None = Field(default=None, description="The column that holds the time.")
+    site_column: str | None = Field(
+        default=None, description="The column that names the site, or two, as in road+direction."
+    )
+    speed_column: str | None = Field(default=None, description="The column that holds the speed.")
+    label_column: str | None = Field(default=None, description="The column that holds the class or surface state.")
+    frame_column: str | None = Field(default=None, description="The column that holds a camera frame's path.")
+    unit: SpeedUnit | None = Field(default=None, description="The unit of speeds whose header gives none.")
     temperature_unit: TemperatureUnit | None = Field(
-        None, description="The unit of temperatures whose header gives none."
+        default=None, description="The unit of temperatures whose header gives none."
     )
-    day_order: DayOrder | None = Field(None, description="Whether 01/02/2024 has the day or month first.")
-    time_zone: str | None = Field(None, description="The sites' time zone, such as Europe/Helsinki.")
-    step_min: float | None = Field(None, ge=1 / 60, le=1440, description="The grid's step in minutes.")
-    zero_is_standstill: bool = Field(False, description="A speed of 0 is a standstill, not a missing reading.")
-    class_map: Path | None = Field(None, description="A table of surface,class that extends the built-in one.")
-    surface_codes: SurfaceCodes | None = Field(None, description="The scheme of numbered surface states.")
+    day_order: DayOrder | None = Field(default=None, description="Whether 01/02/2024 has the day or month first.")
+    time_zone: str | None = Field(default=None, description="The sites' time zone, such as Europe/Helsinki.")
+    step_min: float | None = Field(default=None, ge=1 / 60, le=1440, description="The grid's step in minutes.")
+    zero_is_standstill: bool = Field(default=False, description="A speed of 0 is a standstill, not a missing reading.")
+    class_map: Path | None = Field(default=None, description="A table of surface,class that extends the built-in one.")
+    surface_codes: SurfaceCodes | None = Field(default=None, description="The scheme of numbered surface states.")
     sensor_fields: tuple[str, ...] = Field(
-        (), description="Further fields from the surface sensor, which horizon 0 must not see."
+        default=(), description="Further fields from the surface sensor, which horizon 0 must not see."
     )
-    discrete_fields: tuple[str, ...] = Field((), description="Fields whose numbers are codes, not amounts.")
-    ignore_columns: tuple[str, ...] = Field((), description="Columns to leave out.")
-    validation_from: str | None = Field(None, description="The date on which the validation span begins.")
-    test_from: str | None = Field(None, description="The date on which the test span begins.")
-    steps_per_day: int | None = Field(None, ge=1, description="How many values of a series make a day.")
-    unlabelled: bool = Field(False, description="A table of series has no label in its first column.")
-    decimal: Literal["point", "comma"] | None = Field(None, description="The decimal mark, for 1,234.")
-    encoding: str | None = Field(None, description="The text encoding, if not Unicode or Windows-1252.")
-    sheet: str | None = Field(None, description="The sheet of a workbook to read.")
+    discrete_fields: tuple[str, ...] = Field(default=(), description="Fields whose numbers are codes, not amounts.")
+    ignore_columns: tuple[str, ...] = Field(default=(), description="Columns to leave out.")
+    validation_from: str | None = Field(default=None, description="The date on which the validation span begins.")
+    test_from: str | None = Field(default=None, description="The date on which the test span begins.")
+    steps_per_day: int | None = Field(default=None, ge=1, description="How many values of a series make a day.")
+    unlabelled: bool = Field(default=False, description="A table of series has no label in its first column.")
+    decimal: Literal["point", "comma"] | None = Field(default=None, description="The decimal mark, for 1,234.")
+    encoding: str | None = Field(default=None, description="The text encoding, if not Unicode or Windows-1252.")
+    sheet: str | None = Field(default=None, description="The sheet of a workbook to read.")
 
 
 class Settled(Settings):
@@ -57,7 +59,7 @@ class Settled(Settings):
     columns: dict[str, str] = Field(default_factory=dict)
     """The column that a flag gave each role."""
     ignore_columns: tuple[str, ...] = ()
-    step_s: int | None = Field(None, ge=1)
+    step_s: int | None = Field(default=None, ge=1)
     unit: SpeedUnit | None = None
     unit_from: Literal["file", "flag", "rule"] | None = None
     temperature_unit: TemperatureUnit | None = None

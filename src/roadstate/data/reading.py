@@ -102,7 +102,8 @@ def _read_files(paths: list[Path], context: Context) -> Data:
             )
         return join_cases([ts_cases(path, context) for path in archives], context)
     flagged = {path.resolve() for path in (options.sites, options.class_map) if path}
-    sheets, listings = [], []
+    sheets: list[Sheet] = []
+    listings: list[Sheet] = []
     for path in paths:
         if len(paths) > 1 and path.resolve() in flagged:
             continue

@@ -53,7 +53,8 @@ def _day_order(dates: list[re.Match[str]], declared: str | None, context: Contex
             f"{name} has the date {against[0]!r}, which --day-order {flag} does not fit. Drop the flag."
         )
     dotted = "dmy" if all(date[2] == "." for date in dates) else None
-    order = flag or next(iter(proven), None) or declared or dotted or context.fallback.day_order
+    shown: str = min(proven, default="")
+    order = flag or shown or declared or dotted or context.fallback.day_order
     if order is None:
         if doubtful := next((date[0] for date in dates if int(date[1]) != int(date[3])), None):
             raise RoadstateError(

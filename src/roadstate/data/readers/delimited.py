@@ -164,4 +164,4 @@ def batches(path: Path, encoding: str, separator: str, skip: int, width: int | N
                 f"{path.name} has a row with more cells than its header: {row[:60]!r}. "
                 "Name every column, and quote cells that hold the separator."
             )
-        yield frame.drop(pl.last())
+        yield frame.drop(str(width))

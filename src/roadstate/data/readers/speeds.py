@@ -70,7 +70,7 @@ def _read_wide(sheets: list[Sheet], rows: Rows, cleaner: Cleaner) -> tuple[Grid,
     context = rows.context
     ids: dict[str, int] = {}
     blocks, words = [], Counter[str]()
-    for sheet in progress(sheets, "reading", unit="file"):
+    for sheet in progress(sheets, "reading", unit="file", disable=len(sheets) < 2):
         columns = _site_columns(sheet, context)
         places = [ids.setdefault(site, len(ids)) for site in columns]
         units = [cleaner.unit(sheet, column) for column in columns.values()]
@@ -85,7 +85,7 @@ def _read_wide(sheets: list[Sheet], rows: Rows, cleaner: Cleaner) -> tuple[Grid,
     runs: dict[frozenset[int], int] = {}
     run = np.concatenate(
         [np.full(len(block), runs.setdefault(frozenset(places), len(runs)), np.int32) for places, block in blocks]
-        or [[]]
+        or [np.zeros(0, np.int32)]
     )
     grid = build_grid(rows.finish()[0], run, sheets[0].format, context, step_s=None, width=len(ids))
     if _mostly_clash(grid, run, np.concatenate([np.nansum(block, axis=1) for _, block in blocks])):
@@ -101,7 +101,7 @@ def _read_wide(sheets: list[Sheet], rows: Rows, cleaner: Cleaner) -> tuple[Grid,
         for place, column in zip(places, block.T, strict=True):
             values = column[own]
             present = ~np.isnan(values)
-            readings += np.count_nonzero(present)
+            readings += int(np.count_nonzero(present))
             wins = present & (early <= earliness[steps, place])
             # Of an index that repeats, NumPy keeps the last value assigned: the latest reading.
             speed[steps[wins], place], earliness[steps[wins], place] = values[wins], early[wins]
@@ -119,7 +119,7 @@ def _read_wide(sheets: list[Sheet], rows: Rows, cleaner: Cleaner) -> tuple[Grid,
 def _read_long(sheets: list[Sheet], rows: Rows, cleaner: Cleaner) -> tuple[Grid, list[str], np.ndarray]:
     context = rows.context
     parts = []
-    for sheet in progress(sheets, "reading", unit="file"):
+    for sheet in progress(sheets, "reading", unit="file", disable=len(sheets) < 2):
         if "speed" not in sheet.roles:
             raise sheet.lacks("speed", "--speed-column")
         unit = cleaner.unit(sheet, sheet.roles["speed"])

@@ -103,7 +103,7 @@ def read_surface(sheets: list[Sheet], listings: list[Sheet], context: Context) -
     context.settled["class_map"] = context.fallback.class_map | (_own_map(path, context) if path else {})
     rows, fields = Rows(context), Fields(context)
     states, frames, headed = [], [], set[str]()
-    for sheet in progress(sheets, "reading", unit="file"):
+    for sheet in progress(sheets, "reading", unit="file", disable=len(sheets) < 2):
         columns = field_columns(sheet, context.options.temperature_unit)
         headed.update(columns)
         if not columns and not {"surface", "frame"} & sheet.roles.keys():
