@@ -37,9 +37,8 @@ def fetch_source(source: Source, folder: Path) -> None:
         if source.simulator:
             _simulate(source.simulator, folder)
         files = [*source.files, *filter(None, [source.sites])]
-        with httpx.Client(timeout=TIMEOUT_S, follow_redirects=True) as client:
-            for file in progress(files, f"Fetching {source.about.name}", unit="file"):
-                _fetch_file(client, file, folder / file.name)
+        for file in progress(files, f"Fetching {source.about.name}", unit="file"):
+            _fetch_file(file, folder / file.name)
     except OSError as error:
         raise RoadstateError(
             f"Cannot fetch {source.about.name}: {error}. Check the folder's permissions and free space."
@@ -65,7 +64,7 @@ def _simulate(module: str, folder: Path) -> None:
     write_text(stamp, "\n".join([code.hexdigest(), *sorted(path.name for path in folder.iterdir())]))
 
 
-def _fetch_file(client: httpx.Client, file: File, target: Path) -> None:
+def _fetch_file(file: File, target: Path) -> None:
     local = _local_copy(file)
     if local:
         # A file whose checksum only its Zenodo record knows is taken from the mirror as it is.
@@ -74,14 +73,14 @@ def _fetch_file(client: httpx.Client, file: File, target: Path) -> None:
             _copy(local, target, wanted)
         return
     if file.record:
-        file = _retry(file, lambda: _look_up(client, file))
+        file = _retry(file, lambda: _look_up(file))
     if file.md5 and _md5(target) == file.md5:
         return
     if not file.url:
         raise RoadstateError(
             f"{file.name} has no public address. Put it in a folder, and set ROADSTATE_MIRROR to that folder."
         )
-    _retry(file, lambda: _download(client, file, target))
+    _retry(file, lambda: _download(file, target))
 
 
 def _local_copy(file: File) -> Path | None:
@@ -104,9 +103,9 @@ def _copy(local: Path, target: Path, md5: str | None) -> None:
             )
 
 
-def _look_up(client: httpx.Client, file: File) -> File:
+def _look_up(file: File) -> File:
     """The file with the URL and the checksum that its Zenodo record lists."""
-    reply = client.get(str(file.record)).raise_for_status()
+    reply = httpx.get(str(file.record), timeout=TIMEOUT_S, follow_redirects=True).raise_for_status()
     try:
         entry = {entry["key"]: entry for entry in reply.json()["files"]}[file.name]
         return replace(file, url=entry["links"]["self"], md5=entry["checksum"].removeprefix("md5:"))
@@ -114,8 +113,9 @@ def _look_up(client: httpx.Client, file: File) -> File:
         raise _DamagedError("the record does not list it") from None
 
 
-def _download(client: httpx.Client, file: File, target: Path) -> None:
-    with client.stream("GET", str(file.url)) as reply, atomic_file(target) as draft:
+def _download(file: File, target: Path) -> None:
+    request = httpx.stream("GET", str(file.url), timeout=TIMEOUT_S, follow_redirects=True)
+    with request as reply, atomic_file(target) as draft:
         reply.raise_for_status()
         size = int(reply.headers.get("Content-Length", 0)) or None
         with draft.open("wb") as out, progress(None, file.name, total=size, unit="B", unit_scale=True) as bar:

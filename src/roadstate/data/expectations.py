@@ -76,7 +76,7 @@ def _context(docs: Path | None) -> Any:
     )
     context = gx.get_context(mode="ephemeral", project_config=config)
     if docs:
-        site = {
+        site: Any = {
             "class_name": "SiteBuilder",
             "show_how_to_buttons": False,
             "store_backend": {"class_name": "TupleFilesystemStoreBackend", "base_directory": str(docs)},
@@ -117,6 +117,7 @@ def _run(data: Data, table: pd.DataFrame, checks: list[Check], docs: Path | None
 def _expectation(check: Check, table: pd.DataFrame) -> Any:
     """A measure of the whole set is tested by its maximum, since the docs then show its value."""
     import great_expectations.expectations as gxe
+    from great_expectations.expectations.metadata_types import FailureSeverity
 
     of_whole = pd.notna(table.loc[WHOLE, check.measure])
     kind = gxe.ExpectColumnMaxToBeBetween if of_whole else gxe.ExpectColumnValuesToBeBetween
@@ -126,5 +127,5 @@ def _expectation(check: Check, table: pd.DataFrame) -> Any:
         min_value=check.low,
         max_value=check.high,
         description=f"{check.fault}. Expected: {bound}.",
-        severity="critical" if check.schema else "warning",
+        severity=FailureSeverity.CRITICAL if check.schema else FailureSeverity.WARNING,
     )

@@ -93,7 +93,8 @@ def _load_frames(data: SurfaceTable, settings: PainterSettings) -> tuple[Tensor,
         path = data.frame_paths[data.frames[steps[row], sites[row]]]
         if size is None and (first := open_frame(path)):
             scale = min((settings.pixels / (first.width * first.height)) ** 0.5, 1)
-            size = tuple(max(round(side * scale / STRIDE), 2) * STRIDE for side in first.size)
+            width, height = (max(round(side * scale / STRIDE), 2) * STRIDE for side in first.size)
+            size = width, height
         if size and (frame := load_frame(path, size)) is not None:
             frames[row] = frame
     rows = list(frames)

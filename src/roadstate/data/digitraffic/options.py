@@ -14,7 +14,7 @@ class Selection(Settings):
     """Camera ids (C03558), for the camera's first view, or view ids (C0355802)."""
     area: tuple[float, float, float, float] | None = None
     """West, south, east and north, in degrees."""
-    max_distance_km: float = Field(2.0, gt=0, le=50)
+    max_distance_km: float = Field(default=2.0, gt=0, le=50)
     """No sensor farther than this from a camera is paired with it."""
 
     @field_validator("stations", "area", mode="before")
@@ -33,11 +33,11 @@ class Selection(Settings):
 class CollectOptions(Selection):
     """One run. What it leaves unsaid about the cameras, the store remembers from the run before."""
 
-    hours: float = Field(24, gt=0, le=24)
+    hours: float = Field(default=24, gt=0, le=24)
     """How far back to catch up."""
-    requests_per_minute: float = Field(60, gt=0)
-    timeout_s: float = Field(30, gt=0)
-    backoff_s: float = Field(4, ge=0)
+    requests_per_minute: float = Field(default=60, gt=0)
+    timeout_s: float = Field(default=30, gt=0)
+    backoff_s: float = Field(default=4, ge=0)
     """The wait before a request's first retry. It doubles each time."""
     api_url: HttpUrl = HttpUrl("https://tie.digitraffic.fi")
     image_url: HttpUrl = HttpUrl("https://weathercam.digitraffic.fi")

@@ -20,16 +20,16 @@ STRIDE = 16
 class PainterSettings(Settings):
     """The painter's size and training."""
 
-    width: int = Field(16, ge=4, le=128)
+    width: int = Field(default=16, ge=4, le=128)
     """Channels of the finest layer."""
-    pixels: int = Field(128 * 96, ge=32 * 32, le=512 * 384)
+    pixels: int = Field(default=128 * 96, ge=32 * 32, le=512 * 384)
     """The net sees frames scaled down to about so many pixels."""
-    steps: int = Field(3000, ge=1)
-    batch: int = Field(8, ge=1)
-    learning_rate: float = Field(3e-3, gt=0)
-    max_frames: int = Field(3000, ge=10, le=50_000)
+    steps: int = Field(default=3000, ge=1)
+    batch: int = Field(default=8, ge=1)
+    learning_rate: float = Field(default=3e-3, gt=0)
+    max_frames: int = Field(default=3000, ge=10, le=50_000)
     """The most frames to learn from, shared evenly among cameras and classes."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
 
 class _Styled(nn.Module):
