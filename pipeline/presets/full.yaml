@@ -15,10 +15,10 @@ preset:
         branches: {}
         components: {datasets: [chinatown, dodgerloop-day]}
         context: {}
-        lr: {datasets: [chinatown]}
-        tau: {datasets: [chinatown]}
-        alpha: {datasets: [chinatown]}
-        width: {datasets: [chinatown]}
+        lr: {datasets: [chinatown, melbourne], seeds: 3}
+        tau: {datasets: [chinatown, melbourne], seeds: 3}
+        alpha: {datasets: [chinatown, melbourne], seeds: 3}
+        width: {datasets: [chinatown, melbourne], seeds: 3}
         t-sne: {datasets: [chinatown]}
   congestion:
     datasets: [metr-la, pems-bay-16]
@@ -28,8 +28,10 @@ preset:
       datasets: [metr-la, pems-bay-16]
       models: [mtp, mtp-paper]
       experiments:
-        context: {datasets: [metr-la], seeds: 1}
+        branches: {datasets: [metr-la], seeds: 1}
+        context: {datasets: [metr-la]}
         encoding: {datasets: [pems-bay-16], seeds: 1}
+        undersampling: {datasets: [pems-bay-16], seeds: 1}
         t-sne: {datasets: [metr-la]}
   surface:
     datasets: [eismoinfo, simulated-winter]
@@ -43,7 +45,12 @@ preset:
         attention: {}
         modalities: {}
         context: {datasets: [eismoinfo], seeds: 1}
-        encoding: {datasets: [eismoinfo], seeds: 1}
-        undersampling: {datasets: [eismoinfo], seeds: 1}
+        encoding: {datasets: [eismoinfo]}
+        undersampling: {datasets: [eismoinfo]}
         prior: {datasets: [eismoinfo], seeds: 1}
-  settings: {}
+  settings:
+    # 50 such epochs are the 300,000 windows that the baselines train on.
+    mtp-paper: {congestion: {epoch_samples: 6000}}
+    # No fewer than undersampling leaves, so this caps only the variant without it.
+    mmtransformer-paper: {surface: {epoch_samples: 54000}}
+    concatenation: {surface: {epoch_samples: 54000}}

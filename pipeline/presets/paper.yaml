@@ -49,5 +49,6 @@ preset:
     cafo: {congestion: {epochs: 50, epoch_samples: 400000}}
     interpgn: {congestion: {epochs: 50, epoch_samples: 400000}}
     shapenet: {congestion: {epoch_samples: 400000}}
-    mmtransformer-paper: {surface: {configuration: "mmtransformer.settings:PAPER_ENCODER"}}
-    concatenation: {surface: {configuration: "mmtransformer.settings:PAPER_ENCODER"}}
+    # 54,000 is no fewer than undersampling leaves, so it caps only the variant without it.
+    mmtransformer-paper: {surface: {configuration: "mmtransformer.settings:PAPER_ENCODER", epoch_samples: 54000}}
+    concatenation: {surface: {configuration: "mmtransformer.settings:PAPER_ENCODER", epoch_samples: 54000}}
