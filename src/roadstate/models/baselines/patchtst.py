@@ -26,7 +26,7 @@ class PatchTST(Network):
 
     Settings = PatchTSTSettings
     defaults: ClassVar[dict[str, dict[str, Any]]] = {
-        "series": SERIES | {"batch_size": 16, "feed_forward": 64, "dropout": 0.2, "lr": 2e-3},
+        "series": SERIES | {"batch_size": 12, "feed_forward": 64, "dropout": 0.2, "lr": 2e-3},
         "congestion": CONGESTION
         | {"instance_norm": False, "width": 16, "heads": 2, "feed_forward": 32, "dropout": 0.0},
     }
