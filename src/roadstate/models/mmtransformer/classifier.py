@@ -35,23 +35,24 @@ class Widths(NamedTuple):
 class Classifier(nn.Module):
     """Features of each step, their integration, the mean over time, and an MLP."""
 
-    def __init__(self, widths: Widths, outputs: int, settings: MMTransformerSettings) -> None:
+    def __init__(self, widths: Widths, outputs: int, settings: MMTransformerSettings, *, borrows: bool = False) -> None:
+        """One that `borrows` is given another's visual features, and has no MLP of its own for them."""
         super().__init__()
-        self.visual = StepFeatures(widths.frames, settings) if widths.frames else None
+        self.visual = StepFeatures(widths.frames, settings) if widths.frames and not borrows else None
         self.auxiliary = None
         if settings.inputs != "frames":
             self.auxiliary = AuxiliaryFeatures(widths.fields, widths.context, widths.sites, settings)
-        modalities = (self.visual is not None) + (self.auxiliary is not None)
+        modalities = (widths.frames > 0) + (self.auxiliary is not None)
         attend = modalities == 2 and settings.fusion == "cross-attention"
         self.integrate = CrossAttention(settings.width, settings.heads) if attend else Concatenation()
         self.recency = nn.Parameter(torch.arange(float(settings.window))) if settings.positions else None
         self.head = MLP(modalities * settings.width, outputs, settings)
 
-    def forward(self, evidence: Evidence) -> Tensor:
-        """[B, outputs]."""
-        features = []
-        if self.visual is not None:
-            features.append(self.visual(evidence.frames))
+    def forward(self, evidence: Evidence, visual: Tensor | None = None) -> Tensor:
+        """[B, outputs]. `visual` is X_vis [B, T, d], if it has been worked out already."""
+        if visual is None and self.visual is not None:
+            visual = self.visual(evidence.frames)
+        features = [] if visual is None else [visual]
         if self.auxiliary is not None:
             features.append(self.auxiliary(evidence.fields, evidence.context, evidence.site))
         integrated = self.integrate(*features)

@@ -17,6 +17,10 @@ STAY, STAY_MIN = 3.5, 180
 """Before training, the present class leads by this many nats, which fade over this many minutes."""
 
 
+def _each(members: nn.ModuleList, evidence: Evidence, visuals: list[Any]) -> Tensor:
+    return torch.stack([member(evidence, visual) for member, visual in zip(members, visuals, strict=True)])
+
+
 class MMTransformer(Network):
     """Horizon 0 and the forecasts have classifiers of their own: the first never gets the surface sensor."""
 
@@ -41,7 +45,8 @@ class MMTransformer(Network):
         )
         ahead = [minutes for minutes in shape.horizons_min if minutes]
         self.detectors = self._members(detection, 0 in shape.horizons_min)
-        self.forecasters = self._members(forecast, len(ahead))
+        self.shares = bool(settings.share_visual and self.embedding and self.detectors)
+        self.forecasters = self._members(forecast, len(ahead), borrows=self.shares)
         order = [0] * (0 in shape.horizons_min) + ahead
         self.columns = [order.index(minutes) for minutes in shape.horizons_min]
         self.stay = None
@@ -53,10 +58,10 @@ class MMTransformer(Network):
         height, width = self.shape.inputs["pixels"][-2:]
         return create_encoder(self.settings.encoder, (width, height), pretrained=pretrained)
 
-    def _members(self, widths: Widths, horizons: int) -> nn.ModuleList:
+    def _members(self, widths: Widths, horizons: int, *, borrows: bool = False) -> nn.ModuleList:
         count = self.settings.members if horizons else 0
         outputs = horizons * self.shape.classes
-        return nn.ModuleList(Classifier(widths, outputs, self.settings) for _ in range(count))
+        return nn.ModuleList(Classifier(widths, outputs, self.settings, borrows=borrows) for _ in range(count))
 
     def _working(self, batch: Batch) -> Tensor:
         """[B] bool, false for the training samples that are to suffer an outage."""
@@ -85,10 +90,10 @@ class MMTransformer(Network):
             steps[seen] = torch.cat(parts)[:, : self.embedding]
         return fill_missing_steps(steps, seen)
 
-    def _forecast(self, evidence: Evidence, batch: Batch) -> Tensor:
+    def _forecast(self, evidence: Evidence, batch: Batch, visuals: list[Any]) -> Tensor:
         """[M, B, forecasts × K]. A site whose window has no surface state looks as an outage does in training."""
         if not self.reads_sensor:
-            return torch.stack([member(evidence) for member in self.forecasters])
+            return _each(self.forecasters, evidence, visuals)
         soft = self.settings.soft_label
         state = (batch["sensor"][:, -1, : self.shape.classes] - soft) / (1 - soft)
         live = ((state.sum(dim=1) > 0.5) & self._working(batch))[:, None]
@@ -96,7 +101,7 @@ class MMTransformer(Network):
             fields=torch.cat([evidence.fields, batch["sensor"] * live[..., None]], dim=-1),
             context=torch.cat([evidence.context, batch["context"] * live], dim=-1),
         )
-        logits = torch.stack([member(evidence) for member in self.forecasters])
+        logits = _each(self.forecasters, evidence, visuals)
         return logits if self.stay is None else logits + (state * live) @ self.stay
 
     def member_logits(self, batch: Batch) -> Tensor:
@@ -107,9 +112,13 @@ class MMTransformer(Network):
             self._drop(batch["detection_context"]),
             batch["site"] * self._working(batch),
         )
-        logits = [torch.stack([member(evidence) for member in self.detectors])] if self.detectors else []
+        visuals: list[Any] = [None] * self.settings.members
+        if self.shares:
+            visuals = [member.get_submodule("visual")(evidence.frames) for member in self.detectors]
+        logits = [_each(self.detectors, evidence, visuals)] if self.detectors else []
         if self.forecasters:
-            logits.append(self._forecast(evidence, batch))
+            lent = [visual.detach() for visual in visuals] if self.shares else visuals
+            logits.append(self._forecast(evidence, batch, lent))
         return torch.cat(logits, dim=-1).unflatten(-1, (-1, self.shape.classes))[:, :, self.columns]
 
     def forward(self, batch: Batch) -> Tensor:

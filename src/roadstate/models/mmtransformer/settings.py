@@ -26,6 +26,8 @@ class MMTransformerSettings(ModelSettings, FrameSettings):
     """Tell the steps apart: each has a learned embedding, and a learned weight in the mean."""
     persist: bool = True
     """Forecasts start from the present state, and learn how to depart from it."""
+    share_visual: bool = True
+    """Forecasts take the visual features that horizon 0 learns. Their own would learn episodes by heart."""
     patch_mean: bool = True
     """Use the mean of the encoder's patch tokens beside its class token."""
     members: PositiveInt = 4
@@ -69,6 +71,7 @@ PAPER: dict[str, dict[str, Any]] = {
         "heads": 4,
         "positions": False,
         "persist": False,
+        "share_visual": False,
         "patch_mean": False,
         "members": 1,
         "dropout": 0.0,
