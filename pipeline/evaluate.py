@@ -42,7 +42,7 @@ def evaluate(task: str, dataset: str, model: str) -> None:
     first = next((summary for summary in summaries if not summary.error), summaries[0])
     with atomic_folder(RESULTS / dataset / model) as draft:
         save_record(Summaries(tuple(summaries)), draft / SUMMARIES)
-        if model == DEFAULT_MODELS[task] and not first.error:
+        if model.removesuffix("-paper") == DEFAULT_MODELS[task] and not first.error:
             run = runs[first.seed]
             with device.threads(run.threads):
                 fitted = fitted_model(run, trained_folder(run))

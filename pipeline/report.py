@@ -14,7 +14,8 @@ from roadstate.reporting.study.write import write_report
 
 def _dataset(name: str, models: dict[str, dict[str, Any]]) -> Dataset:
     examples = AUGMENTED / name / "examples"
-    folders = [examples, *(RESULTS / name / model for model in models)]
+    # Where a model and its `-paper` twin both drew a picture, the first comes last here, and is shown.
+    folders = [examples, *(RESULTS / name / model for model in sorted(models, reverse=True))]
     return Dataset(
         name=name,
         models=models,

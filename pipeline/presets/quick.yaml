@@ -23,7 +23,7 @@ preset:
     ablate:
       datasets: [simulated-freeway]
       models: [mtp]
-      experiments: {context: {}}
+      experiments: {context: {}, encoding: {}, undersampling: {}}
   surface:
     datasets: [simulated-winter]
     models: [mmtransformer, gradient-boosting, persistence]

@@ -59,7 +59,7 @@ def estimate(preset: Any, minutes: Any, experiments: Any) -> str:
             for dataset in covered["datasets"]:
                 fits[dataset] += variants * len(covered["models"]) * own.get("seeds", plan["seeds"])
     hours = sum(count * minutes.get(name, 0) for name, count in fits.items()) / 60
-    return f"Estimate: at most {sum(fits.values()):,} fits, and about {hours:,.0f} hours on one GPU."
+    return f"Estimate, not measured: at most {sum(fits.values()):,} fits, and about {hours:,.0f} hours on one GPU."
 
 
 def replace_section(text: str, section: str) -> str:
