@@ -16,9 +16,9 @@ def test_the_tutorial_runs_as_written_and_ends_in_a_map_with_onsets(tmp_path):
         done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         assert "Warning:" not in done.stderr
-    assert "sim-08" in done.stdout
-    assert "**Worth using" in (tmp_path / "model/report.md").read_text(encoding="utf-8")
-    assert pd.read_csv(tmp_path / "now.csv")["label"].count() == 8 * 3
+    assert "sim-06" in done.stdout
+    assert "**Worth using.**" in (tmp_path / "model/report.md").read_text(encoding="utf-8")
+    assert pd.read_csv(tmp_path / "now.csv")["label"].count() == 6 * 3
     assert len(pd.read_csv(tmp_path / "warnings.csv"))
     page = (tmp_path / "map.html").read_text(encoding="utf-8")
     assert 'id="map"' in page

@@ -3,12 +3,12 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from roadstate.data.readers.context import some
 from roadstate.data.reading import ReadOptions, read
 from roadstate.data.sources import SOURCES
-from roadstate.data.types import Data, SeriesSet, SurfaceTable, TimeTable
+from roadstate.data.types import Data, SeriesSet, SurfaceTable
 from roadstate.errors import RoadstateError
 from roadstate.tasks.base import InputSettings
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from roadstate.training.model import Model
 
-    DataSource = str | os.PathLike[str] | pd.DataFrame | Data
+    DataSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Data
     ModelSource = str | os.PathLike[str] | Model
 
 
@@ -32,7 +32,7 @@ def _check_content(model: "Model", data: Data) -> None:
     """Nearly any table can be read as series or as road weather, so refuse one that the model has no use for."""
     model.check(data)
     if isinstance(data, SeriesSet):
-        model.task.inputs(replace(data, values=data.values[:1]), InputSettings(context=False))
+        model.task.inputs(replace(data, values=data.values[:1]), InputSettings.parse({"context": False}))
     if not isinstance(data, SurfaceTable) or data.frame_paths or (data.state >= 0).any():
         return
     fitted = model.training.about.options
@@ -66,7 +66,7 @@ def _read_for(model: "Model", source: "str | Path | pd.DataFrame", options: Read
 def read_data(source: "DataSource", options: dict[str, Any], model: "Model | None" = None) -> Data:
     """Read with the given `ReadOptions`. For a model, what its training data settled fills in what is left open."""
     parsed = ReadOptions.parse({name: value for name, value in options.items() if value is not None})
-    if isinstance(source, SeriesSet | TimeTable):
+    if isinstance(source, Data):
         return source
     table = Path(source) if isinstance(source, os.PathLike) else source
     return _read_for(model, table, parsed) if model else read(table, parsed)

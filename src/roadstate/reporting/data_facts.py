@@ -92,8 +92,9 @@ def _time_table(data: SpeedTable | SurfaceTable) -> dict[str, str]:
         "Gaps": _gaps(data),
     }
     if isinstance(data, SurfaceTable):
-        fields = {"Continuous": data.numbers, "Discrete": data.categories, "Hidden at 0 min": data.sensor_fields}
-        facts |= {heading: ", ".join(names) for heading, names in fields.items() if names}
+        fields = {"Continuous": data.numbers.keys(), "Discrete": data.categories.keys()}
+        facts |= {heading: ", ".join(names) for heading, names in fields.items()}
+        facts["Hidden at 0 min"] = ", ".join(data.sensor_fields)
         facts["Frames"] = f"{len(data.frame_paths):,}" if data.frame_paths else "none"
     return facts
 
