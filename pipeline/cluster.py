@@ -36,6 +36,8 @@ def _environment() -> dict[str, str]:
 
 def spread(work: Callable[[Any], T], items: Sequence[Any], names: Sequence[str], address: str) -> list[T]:
     """`work` for each item. Dask gives a lost worker's tasks to another, where they resume from their checkpoints."""
+    # These tasks are in no flow run: the stage that submits them is a process of its own.
+    os.environ["PREFECT_LOGGING_TO_API_WHEN_MISSING_FLOW"] = "ignore"
     import cloudpickle
     from distributed import KilledWorker
     from prefect import task

@@ -2,11 +2,14 @@
 
 import inspect
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from prefect import Flow, get_client, serve
+from prefect.client.schemas.actions import DeploymentScheduleCreate
 from prefect.client.schemas.filters import FlowRunFilter
+from prefect.exceptions import ObjectNotFound
 from prefect.schedules import Schedule
 from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
@@ -20,6 +23,7 @@ from roadstate.settings import Settings
 SCHEDULES = Path("schedules.yaml")
 FLOWS: dict[str, Flow] = {flow.name: flow for flow in (reproduce, retrain, score, collect)}
 TAG = "roadstate"
+ENTRY = "schedules-yaml-"
 
 
 class Scheduled(Settings):
@@ -34,8 +38,9 @@ class Scheduled(Settings):
         """A fault in it shows now, and not at the first run."""
         if self.flow not in FLOWS:
             raise unknown("flow", self.flow, FLOWS)
+        DeploymentScheduleCreate.from_schedule(Schedule(cron=self.cron, timezone=self.timezone))
         inspect.signature(FLOWS[self.flow].fn).bind(**self.parameters)
-        return Schedule(cron=self.cron, timezone=self.timezone, parameters=self.parameters, slug=f"entry-{number}")
+        return Schedule(cron=self.cron, timezone=self.timezone, parameters=self.parameters, slug=f"{ENTRY}{number}")
 
 
 def read_schedules() -> dict[str, list[Schedule]]:
@@ -62,17 +67,29 @@ def end_abandoned() -> None:
             client.set_flow_run_state(run.id, Crashed(message="`roadstate up` ended during this run."), force=True)
 
 
+def take_schedules(flow: str) -> list[DeploymentScheduleCreate]:
+    """Clear a deployment's schedules, and return those made in Prefect itself, which registering would lose."""
+    kept = []
+    with get_client(sync_client=True) as client, suppress(ObjectNotFound):
+        deployment = client.read_deployment_by_name(f"{flow}/default")
+        for one in deployment.schedules:
+            if not (one.slug or "").startswith(ENTRY):
+                own = {"active": one.active, "parameters": one.parameters, "slug": one.slug or str(one.id)}
+                kept.append(DeploymentScheduleCreate(schedule=one.schedule, **own))
+            client.delete_deployment_schedule(deployment.id, one.id)
+    return kept
+
+
 def main() -> None:
     try:
-        schedules = read_schedules()
-        deployments: list[Any] = [
-            flow.to_deployment(
-                "default", schedules=schedules[name], tags=[TAG], entrypoint_type=EntrypointType.MODULE_PATH
-            )
-            for name, flow in FLOWS.items()
-        ]
-    except ValueError as error:
-        sys.exit(one_line(error))
+        listed = read_schedules()
+    except RoadstateError as error:
+        sys.exit(str(error))
+    shared: dict[str, Any] = {"tags": [TAG], "entrypoint_type": EntrypointType.MODULE_PATH}
+    deployments: list[Any] = [
+        flow.to_deployment("default", schedules=[*take_schedules(name), *listed[name]], **shared)
+        for name, flow in FLOWS.items()
+    ]
     end_abandoned()
     serve(*deployments, pause_on_shutdown=False, print_starting_message=False)
 

@@ -39,7 +39,7 @@ class StageGraph:
         self._threads, self._running, self._stopped = threading.Lock(), set[psutil.Process](), False
         self._repo = Repo(_wait_for_lock=True)
         with self._turn():
-            graph = get_active_graph(self._repo.index.graph)
+            graph = networkx.transitive_reduction(get_active_graph(self._repo.index.graph))
             planned = plan_repro(graph, collect_stages(self._repo, targets or ["dvc.yaml"]))
         self._stages = {stage.addressing: stage for stage in planned}
         self.upstream = {stage.addressing: [one.addressing for one in graph.successors(stage)] for stage in planned}

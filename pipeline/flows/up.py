@@ -20,14 +20,14 @@ from filelock import FileLock, Timeout
 
 from roadstate.errors import RoadstateError, one_line
 from roadstate.files import home
-from roadstate.training.mlflow_store import QUIET, tracking_uri
+from roadstate.training.mlflow_store import QUIET, runs_page, tracking_uri
 from roadstate.training.parent_runs import close_abandoned
 
 HOST = "127.0.0.1"
 DEPLOYMENTS = ("reproduce", "retrain", "score", "collect")
 START_S, STOP_S = 300, 20
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-CREATE_STORE = "from roadstate.training.mlflow_store import open_tracking; open_tracking()"
+CREATE_STORE = "from roadstate.training.mlflow_store import open_tracking as o; print(o()[1])"
 """In a process of its own, so that this one stays small."""
 FLOW_ENDED = re.compile(r"\| Flow run .* - Finished in state")
 FIXED = {
@@ -137,11 +137,12 @@ def _start(stack: ExitStack, prefect_port: int, mlflow_port: int) -> list[Server
 
     place = ("--host", HOST, "--port")
     api = stack.enter_context(_server("Prefect server", "-m", "prefect", "server", "start", *place, str(prefect_port)))
-    servers = [api]
+    servers, page = [api], mlflow
     if own_ui:
         with _server("MLflow set-up", "-c", CREATE_STORE) as setup:
             if setup.process.wait():
                 setup.check()
+        page = runs_page(mlflow, setup.log.read_text().split()[-1])
         arguments = ("--backend-store-uri", store, "--workers", "1", *place, str(mlflow_port))
         servers.append(stack.enter_context(_server("MLflow UI", "-m", "mlflow", "server", *arguments)))
     api.wait_until(lambda: web.get(f"{prefect}/api/health").is_success)
@@ -149,7 +150,7 @@ def _start(stack: ExitStack, prefect_port: int, mlflow_port: int) -> list[Server
     runner.wait_until(lambda: all(map(serving, DEPLOYMENTS)))
     if own_ui:
         servers[1].wait_until(lambda: web.get(f"{mlflow}/health").is_success)
-    lines = [f"Prefect      {prefect}", f"MLflow       {mlflow}"]
+    lines = [f"Prefect      {prefect}", f"MLflow       {page}"]
     lines.append(f"Deployments  {', '.join(f'{flow}/default' for flow in DEPLOYMENTS)}")
     lines.append(f"Start one    {f'PREFECT_API_URL={prefect}/api ' * hint}./run prefect deployment run NAME --watch")
     print(*lines, "Ctrl-C stops them all.", sep="\n", flush=True)

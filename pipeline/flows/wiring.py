@@ -28,8 +28,8 @@ def tracked_flow() -> Iterator[None]:
         tags |= {"prefect.url": url, NOTE: f"[The run in Prefect]({url})"}
     with parent_run(f"{flow_run.name} {time.strftime('%Y-%m-%d %H:%M:%S')}", tags) as run_id:
         if run_id and (ui := os.environ.get(MLFLOW_UI)):
-            link = f"{ui}/#/experiments/{open_tracking()[1]}/runs/{run_id}"
-            create_link_artifact(link, "The run in MLflow", description="The run in MLflow")
+            link = f"{ui}/#/experiments/{open_tracking()[1]}/runs/{run_id}?workflowType=machine_learning"
+            create_link_artifact(link, "The run in MLflow", key="mlflow")
         yield
 
 

@@ -47,7 +47,8 @@ class Retrained:
         lines += [self.contest.reason, *self.findings.lines()]
         if drift := self.drift:
             lines.append(f"Drift is large in: {', '.join(drift.shifted)}." if drift.shifted else "Drift is small.")
-            lines.append(f"{drift.new_sites} sites are new, and {drift.absent_sites} are absent.")
+            if drift.new_sites or drift.absent_sites:
+                lines.append(f"Sites that are new: {drift.new_sites}. Sites that are absent: {drift.absent_sites}.")
         return lines
 
 

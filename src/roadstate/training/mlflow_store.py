@@ -1,6 +1,8 @@
 """Where MLflow keeps its records, and the way in."""
 
+import json
 import os
+import time
 from typing import Any
 
 from filelock import FileLock
@@ -19,8 +21,8 @@ QUIET = {
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
 }
 EXPERIMENT = "roadstate"
-EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
-"""Without a kind, the UI opens on its pages for language models."""
+VIEW, NAME_COLUMN = "scores", "attributes.`Run Name`"
+VIEW_METRICS = ("test_macro_f1", "test_accuracy", "validation_macro_f1")
 
 
 def tracking_uri() -> str:
@@ -39,6 +41,23 @@ def store_lock() -> FileLock:
     return FileLock(home() / "mlflow.lock")
 
 
+def _experiment_tags() -> dict[str, str]:
+    """A kind, and a saved view of the runs. The UI's own view shows no scores."""
+    state = {
+        "selectedColumns": [f"metrics.`{name}`" for name in VIEW_METRICS],
+        "columnOrder": [NAME_COLUMN],
+        "columnWidths": {NAME_COLUMN: 420},
+        "runsHiddenMode": "SHOW_ALL",
+    }
+    view = {"name": "Scores", "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
+    return {"mlflow.experimentKind": "custom_model_development", f"mlflow.sharedViewState.{VIEW}": json.dumps(view)}
+
+
+def runs_page(ui: str, experiment: str) -> str:
+    """The address of the runs with their scores. The UI's front page is one for language models."""
+    return f"{ui}/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={VIEW}"
+
+
 def open_tracking() -> tuple[Any, str]:
     """An MLflow client and the experiment's id."""
     quieten()
@@ -50,7 +69,7 @@ def open_tracking() -> tuple[Any, str]:
         if experiment := client.get_experiment_by_name(EXPERIMENT):
             return client, experiment.experiment_id
         artifacts = (home() / "artifacts").as_uri() if uri.startswith("sqlite:") else None
-        return client, client.create_experiment(EXPERIMENT, artifacts, EXPERIMENT_TAGS)
+        return client, client.create_experiment(EXPERIMENT, artifacts, _experiment_tags())
 
 
 def store_fault(error: Exception) -> str:
