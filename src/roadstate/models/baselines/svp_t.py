@@ -1,7 +1,8 @@
 """SVP-T (Zuo et al., AAAI 2023): a transformer whose N tokens are shapes, placed by variable and time."""
 
 import math
-from typing import Any, ClassVar
+from collections.abc import Iterable
+from typing import Any, ClassVar, cast
 
 import torch
 from pydantic import Field, PositiveInt
@@ -113,7 +114,7 @@ class SVPT(Network):
 
     def before_training(self, draw: Draw) -> None:
         values = draw(CLUSTERED_SAMPLES)[0]["values"]
-        for bank in self.banks:
+        for bank in cast(Iterable[ShapeBank], self.banks):
             bank.fit(values)
 
     def tokenise(self, values: Tensor) -> tuple[Tensor, Tensor]:
