@@ -114,10 +114,10 @@ def write_explanation(predictions: Predictions, folder: Path) -> None:
     write_csv(_effects_table(model, data, index[live], answered), folder / EFFECTS)
     figures.save(effects_figure(model, answered), folder / CHART)
     risks, states, sections = onset_risk(predictions.probabilities).max(axis=1), predictions.measured()[0], []
-    pictured = (window_frames(data, index, min(model.settings.window, STEPS_SHOWN)) >= 0).any(axis=1)
+    pictured = window_frames(data, index, min(model.settings.window, STEPS_SHOWN)) >= 0
     for row in sorted(np.flatnonzero(live).tolist(), key=lambda row: -risks[row]):
         picture, name = None, ROLLOUT.format(row + 1)
-        if pictured[row] and (figure := rollout_figure(model, data, index[[row]])):
+        if pictured[row].any() and (figure := rollout_figure(model, data, index[[row]])):
             figures.save(figure, folder / name)
             picture = markdown.image(name, f"Attention rollout at {data.sites[row].id}")
         table = _site_table(predictions, effects, row, states[row])

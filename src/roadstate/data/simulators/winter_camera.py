@@ -5,10 +5,10 @@ from PIL import Image
 
 from roadstate.data.simulators.winter_physics import Road, Weather
 
-SNOW = np.float32([0.92, 0.94, 0.98])
-SLUSH = np.float32([0.50, 0.46, 0.40])
-SALT = np.float32([0.78, 0.70, 0.58])
-LAMP = np.float32([1.0, 0.78, 0.45])
+SNOW = np.array([0.92, 0.94, 0.98], np.float32)
+SLUSH = np.array([0.50, 0.46, 0.40], np.float32)
+SALT = np.array([0.78, 0.70, 0.58], np.float32)
+LAMP = np.array([1.0, 0.78, 0.45], np.float32)
 
 
 def _paint(picture: np.ndarray, colour: np.ndarray | float, cover: np.ndarray) -> None:
@@ -36,9 +36,9 @@ class Camera:
         self.trees = (near == 0) & (self.y > self.horizon - 0.08 - 0.05 * self._texture(20)[0])
         self.sky = (near == 0) & ~self.trees
 
-        ground = np.float32(random.uniform([0.26, 0.28, 0.14], [0.42, 0.38, 0.22]))
+        ground = random.uniform([0.26, 0.28, 0.14], [0.42, 0.38, 0.22]).astype(np.float32)
         self.scene = ground * (1 + 0.25 * self.grain + 0.15 * self.patches)[..., None]
-        _paint(self.scene, np.float32([0.10, 0.17, 0.12]) * (1 + 0.5 * self.grain[..., None]), self.trees)
+        _paint(self.scene, np.array([0.10, 0.17, 0.12], np.float32) * (1 + 0.5 * self.grain[..., None]), self.trees)
         asphalt = random.uniform(0.40, 0.50) + 0.03 * self.grain - 0.04 * self.tracks
         _paint(self.scene, asphalt[..., None].astype(np.float32), self.road)
         dashes = (np.abs(across) < 0.03) & (np.sin(7 / (near + 0.2)) > 0)
@@ -81,7 +81,7 @@ class Camera:
         """The view at one step and site, through a lens that snow may have covered."""
         picture = self.scene.copy()
         cloud, dark = float(weather.cloud[at]), 1 - float(weather.daylight[at])
-        picture[self.sky] = np.float32([0.50, 0.68, 0.92]) * (1 - cloud) + 0.72 * cloud
+        picture[self.sky] = np.array([0.50, 0.68, 0.92], np.float32) * (1 - cloud) + 0.72 * cloud
         lying = min(float(road.verge[at]), 1.5) * (1 + 0.35 * self.patches)
         _paint(picture, SNOW * (1 + 0.04 * self.grain[..., None]), lying * (self.verge + 0.15 * self.trees))
         self._surface(picture, road, at)
