@@ -1,5 +1,7 @@
 """Section 3.1: the visual and auxiliary features of each step. B samples, T steps, d the width."""
 
+import warnings
+
 import torch
 from torch import Tensor, nn
 
@@ -18,7 +20,8 @@ class MLP(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, settings: MMTransformerSettings) -> None:
         super().__init__()
-        self.first = nn.Linear(inputs, settings.hidden)
+        with warnings.catch_warnings(action="ignore"):  # A table may have no fields, and so the layer no weights.
+            self.first = nn.Linear(inputs, settings.hidden)
         self.rest = nn.Sequential(
             nn.ReLU(), nn.Linear(settings.hidden, settings.hidden), nn.ReLU(), nn.Linear(settings.hidden, outputs)
         )
