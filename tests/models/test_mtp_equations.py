@@ -19,6 +19,7 @@ from roadstate.models.mtp.image import ImageGenerator, PatchEncoder
 from roadstate.models.mtp.kernel_head import RIDGE, KernelHead, relevance
 from roadstate.models.mtp.network import MTP
 from roadstate.models.mtp.spectrum import SpectrumBlock, fir_bank
+from roadstate.models.mtp.transitions import Transitions
 from roadstate.models.network import Shape, cross_entropy
 from roadstate.models.registry import model_settings
 
@@ -156,6 +157,12 @@ def test_kernel_head_is_laplacian_kernel_ridge_on_features_weighted_by_omega_squ
         array(features) * weights, np.eye(3)[labels] - 1 / 3
     )
     close(head(new), ridge.predict(array(new) * weights), 1e-4)
+
+
+def test_transitions_are_the_records_counts_on_top_of_a_leaning_to_stay():
+    block = Transitions(horizons=1, classes=2)
+    block.fit(torch.tensor([0, 0, 0, 1, -1]), torch.tensor([[0], [1], [1], [-1], [1]]))
+    close(block(torch.tensor([0, 1, -1])).exp()[:, 0], [[11 / 14, 3 / 14], [1 / 11, 10 / 11], [12 / 25, 13 / 25]])
 
 
 def small_mtp(channels=1, **changes):

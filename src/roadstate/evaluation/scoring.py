@@ -48,14 +48,14 @@ class Scored:
 
     def onsets(self, column: int) -> dict[str, float]:
         """Among sites that are clear at t: how well the model finds those that are not clear at t + h."""
-        from sklearn.metrics import average_precision_score
-
         if self.current is None or not self.model.task.horizons_min[column]:
             return {}
         clear = (self.current == 0) & (self.samples.labels[:, column] >= 0)
         turns, probabilities = self.samples.labels[clear, column] > 0, self.probabilities[clear]
         if turns.all() or not turns.any():
             return {}
+        from sklearn.metrics import average_precision_score
+
         warned = self.model.calibration.warns(probabilities, FALSE_ALARM_RATE)[:, column]
         return {
             "onset_share": float(turns.mean()),

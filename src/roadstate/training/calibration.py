@@ -11,7 +11,9 @@ from roadstate.tasks.scores import confusion, measures
 
 FALSE_ALARM_RATES = np.concatenate([[0], np.geomspace(1e-4, 1, 201)])
 ENOUGH = 30
-"""A class with fewer validation samples keeps its own bias and weight."""
+"""A class with fewer validation samples gets no bias or weight from them."""
+TRUSTED = 200
+"""With so many validation samples, a class's weight lies halfway between the usual one and the fitted one."""
 PULL = 4.0
 """How strongly the scale and the biases are held to no change, in nats. It decides only when samples are few."""
 
@@ -42,7 +44,7 @@ def _fit_weights(probabilities: np.ndarray, labels: np.ndarray, free: np.ndarray
     """Class weights for the highest macro-F1, one class at a time, on a curve smoothed against chance."""
     classes, factors = len(free), np.exp(np.linspace(-2, 2, 41))
     weights = np.ones(classes)
-    for code in [*np.flatnonzero(free)[1:]] * 2:
+    for code in [code for code in range(1, classes) if free[code]] * 2:
         rivals = probabilities * weights
         rivals[:, code] = -1
         rival, best = rivals.argmax(axis=1), rivals.max(axis=1)
@@ -50,6 +52,11 @@ def _fit_weights(probabilities: np.ndarray, labels: np.ndarray, free: np.ndarray
         curve = np.convolve(np.pad(measures(np.stack(counts))["macro_f1"], 2, "edge"), [1, 2, 3, 2, 1], "valid")
         weights[code] = factors[np.argmax(curve - 1e-6 * np.abs(np.log(factors)))]
     return weights
+
+
+def _usual_weights(counts: np.ndarray) -> np.ndarray:
+    """What suits macro-F1 where validation data is too short to tell: a rarer class weighs more, within bounds."""
+    return np.clip((counts[0] + 1) / (counts + 1), 1 / 25, 25) ** 0.4
 
 
 def onset_risk(probabilities: np.ndarray) -> np.ndarray:
@@ -81,16 +88,21 @@ class Calibration:
         )
 
     @classmethod
-    def fit(cls, logits: np.ndarray, labels: np.ndarray, *, by_class: bool) -> Self:
-        """From logits [N, H, K] and labels [N, H]. Without `by_class`, only the temperature is fitted."""
+    def fit(cls, logits: np.ndarray, labels: np.ndarray, counts: np.ndarray | None) -> Self:
+        """From logits [N, H, K], labels [N, H] and the training classes [H, K]. Without those, only the temperature."""
         fitted = cls.plain(*logits.shape[1:])
         for horizon, column in enumerate(labels.T):
             part, truth = logits[column >= 0, horizon], column[column >= 0]
-            if len(truth):
-                free = (np.bincount(truth, minlength=part.shape[1]) >= ENOUGH) & by_class
-                fitted.scale[horizon], fitted.bias[horizon] = _fit_scale(part, truth, free)
-                probabilities = _softmax(part * fitted.scale[horizon] + fitted.bias[horizon])
-                fitted.weights[horizon] = _fit_weights(probabilities, truth, free)
+            if not len(truth):
+                continue
+            sizes = np.bincount(truth, minlength=part.shape[1])
+            free = (sizes >= ENOUGH) & (counts is not None)
+            fitted.scale[horizon], fitted.bias[horizon] = _fit_scale(part, truth, free)
+            if counts is not None:
+                found = _fit_weights(_softmax(part * fitted.scale[horizon] + fitted.bias[horizon]), truth, free)
+                evidence = np.minimum(sizes, sizes[0]) * free
+                trust = evidence / (evidence + TRUSTED)
+                fitted.weights[horizon] = found**trust * _usual_weights(counts[horizon]) ** (1 - trust)
         return fitted
 
     def with_alarms(self, probabilities: np.ndarray, labels: np.ndarray, current: np.ndarray) -> Self:

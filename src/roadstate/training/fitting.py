@@ -54,7 +54,9 @@ def _calibrate(
     if not np.isfinite(logits).all():
         raise RoadstateError(f"Training diverged. Try --set lr={network.settings.lr / 10:g}.")
     if network.settings.calibrate:
-        calibration = Calibration.fit(logits, samples.labels, by_class=not isinstance(data, SeriesSet))
+        calibration = Calibration.fit(
+            logits, samples.labels, None if isinstance(data, SeriesSet) else prepared.split.counts
+        )
     probabilities = calibration.probabilities(logits)
     if not isinstance(data, SeriesSet):
         current = prepared.task.codes(data).ravel()[samples.index]

@@ -39,7 +39,7 @@ class KernelHead(nn.Module):
         scale = distances[distances > 0].median().nan_to_num(1.0)
         self.weights, self.cases = weights / scale, features * weights / scale
         kernel = (-distances / scale).double().exp() + RIDGE * torch.eye(len(labels), device=labels.device)
-        self.coefficients = torch.linalg.solve(kernel, targets.double() - 1 / targets.shape[1]).float()
+        self.coefficients = torch.linalg.solve(kernel, targets.double() - 1 / targets.shape[1]).float().contiguous()
 
     def forward(self, features: Tensor) -> Tensor:
         """[B, F] -> scores [B, K], about 1 higher for the right class than for another."""

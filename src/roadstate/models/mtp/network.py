@@ -14,7 +14,10 @@ from roadstate.models.mtp.kernel_head import KernelHead
 from roadstate.models.mtp.settings import OURS, MTPSettings
 from roadstate.models.mtp.spectrum import SpectrumBlock
 from roadstate.models.mtp.text import TextTokens
+from roadstate.models.mtp.transitions import Transitions
 from roadstate.models.network import Batch, Draw, Network, Shape, cross_entropy
+
+TRANSITION_SAMPLES = 50_000
 
 
 class MTP(Network):
@@ -66,7 +69,13 @@ class MTP(Network):
             nn.Unflatten(1, (shape.horizons, shape.classes)),
         )
 
+        starts = settings.transitions and settings.context and settings.numeric and "current" in shape.inputs
+        self.transitions = Transitions(shape.horizons, shape.classes) if starts else None
+
     def before_training(self, draw: Draw) -> None:
+        if self.transitions:
+            batch, labels = draw(TRANSITION_SAMPLES)
+            self.transitions.fit(batch["current"], labels)
         for encoder in self.encoders.values():
             if isinstance(encoder, TimmEncoder):
                 encoder.load_pretrained()
@@ -105,8 +114,11 @@ class MTP(Network):
         parts = list(features.values())
         return self.fusion(parts) if self.fusion else (torch.stack(parts).mean(dim=0), None)
 
+    def _logits(self, fused: Tensor, batch: Batch) -> Tensor:
+        return self.head(fused) + (self.transitions(batch["current"]) if self.transitions else 0)
+
     def forward(self, batch: Batch) -> Tensor:
-        logits = self.head(self.fuse(self.branch_features(batch))[0])
+        logits = self._logits(self.fuse(self.branch_features(batch))[0], batch)
         if self.kernel:
             logits = logits + self.settings.kernel_weight * torch.stack(
                 [head(batch["context"]) for head in self.kernel], 1
@@ -121,7 +133,7 @@ class MTP(Network):
             }
         features = self.branch_features(batch)
         fused, own_logits = self.fuse(features)
-        loss = settings.gamma * cross_entropy(self.head(fused), labels, settings.label_smoothing)
+        loss = settings.gamma * cross_entropy(self._logits(fused, batch), labels, settings.label_smoothing)
         if own_logits is not None:
             loss = loss + cross_entropy(own_logits.flatten(0, 1), labels.repeat(len(own_logits), 1))
         some = slice(settings.contrast_samples)

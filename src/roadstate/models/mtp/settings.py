@@ -26,6 +26,8 @@ class MTPSettings(TextSettings, ModelSettings):
     kernel_weight: NonNegativeFloat = 0.0
     """Of the closed-form head on the context, whose scores are added to the logits."""
     kernel_cases: PositiveInt = 3000
+    transitions: bool = False
+    """With context, add the training data's log-chance of each class, given the class at t, to the logits."""
     site_width: PositiveInt = 16
     max_channels: PositiveInt = 8
     """More channels than this are first mixed down to this many."""
@@ -63,7 +65,7 @@ OURS: dict[str, dict[str, Any]] = {
     "congestion": {
         "width": 64, "token_width": 8, "generator_widths": (8, 4), "patch": 32, "context_layers": 2,
         "lr": 3e-3, "batch_size": 512, "epochs": 8, "epoch_samples": 400_000, "alpha": 0.01, "beta": 0.002,
-        "predict_batch": 2048, "keep": "best", "min_steps": 200, "weight_decay": 0.1, "site_width": 32,
+        "predict_batch": 2048, "keep": "best", "min_steps": 64, "transitions": True, "weight_decay": 0.1, "site_width": 32,
     },
 }  # fmt: skip
 
