@@ -4,7 +4,7 @@ preset:
   folds: 0
   series:
     datasets: [chinatown, melbourne, dodgerloop-day]
-    models: [mtp, mtp-paper, lightts]
+    models: [mtp, mtp-paper, gradient-boosting, lightts]
     seeds: 1
     ablate:
       datasets: [chinatown]

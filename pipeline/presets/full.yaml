@@ -49,8 +49,6 @@ preset:
         undersampling: {datasets: [eismoinfo]}
         prior: {datasets: [eismoinfo], seeds: 1}
   settings:
-    # 50 such epochs are the 300,000 windows that the baselines train on.
-    mtp-paper: {congestion: {epoch_samples: 6000}}
     # No fewer than undersampling leaves, so this caps only the variant without it.
     mmtransformer-paper: {surface: {epoch_samples: 54000}}
     concatenation: {surface: {epoch_samples: 54000}}

@@ -1,12 +1,12 @@
 about: >-
   The three bundled archive sets and the two simulated sets, with a small example of each kind of experiment.
-  No data is downloaded. It takes about six minutes.
+  No data is downloaded. It takes about seven minutes.
 preset:
   name: quick
   folds: 0
   series:
     datasets: [chinatown, melbourne, dodgerloop-day]
-    models: [mtp, mtp-paper, lightts]
+    models: [mtp, mtp-paper, gradient-boosting, lightts]
     seeds: 1
     ablate:
       datasets: [chinatown]

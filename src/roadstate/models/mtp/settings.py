@@ -65,7 +65,8 @@ OURS: dict[str, dict[str, Any]] = {
     "congestion": {
         "width": 64, "token_width": 8, "generator_widths": (8, 4), "patch": 32, "context_layers": 2,
         "lr": 3e-3, "batch_size": 512, "epochs": 8, "epoch_samples": 400_000, "alpha": 0.01, "beta": 0.002,
-        "predict_batch": 2048, "keep": "best", "min_steps": 64, "transitions": True, "weight_decay": 0.1, "site_width": 32,
+        "predict_batch": 2048, "keep": "best", "min_steps": 64, "transitions": True,
+        "weight_decay": 0.1, "site_width": 32,
     },
 }  # fmt: skip
 
@@ -79,5 +80,5 @@ _PAPER = {
 }
 PAPER: dict[str, dict[str, Any]] = {
     "series": _PAPER,
-    "congestion": {**_PAPER, "epoch_samples": 1024, "keep": "best", "predict_batch": 256},
+    "congestion": {**_PAPER, "epoch_samples": 6000, "keep": "best", "predict_batch": 256},
 }
