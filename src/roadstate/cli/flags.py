@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_origin
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_origin
 import typer
 
 from roadstate.data.options import ReadOptions
+from roadstate.errors import RoadstateError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -39,6 +41,20 @@ def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     flagged.__signature__ = inspect.Signature([*own, *map(_flag, ReadOptions.model_fields)])  # type: ignore[attr-defined]
     flagged.__annotations__ = {}
     return flagged
+
+
+def assignments(pairs: list[str]) -> dict[str, Any]:
+    """KEY=VALUE pairs. A list, or null, is written as in JSON; the settings' own types read the rest."""
+    changes: dict[str, Any] = {}
+    for pair in pairs:
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not equals:
+            raise RoadstateError(f"--set {pair} has no value. Write it as KEY=VALUE.")
+        try:
+            changes[key] = json.loads(value) if value == "null" or value.startswith("[") else value
+        except ValueError:
+            changes[key] = value
+    return changes
 
 
 def say(lines: Iterable[str]) -> None:

@@ -7,23 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from roadstate.api.outputs import check_outputs
-from roadstate.cli.flags import DataArgument, ModelArgument, reads_data, say, write_table
-from roadstate.errors import RoadstateError
+from roadstate.cli.flags import DataArgument, ModelArgument, assignments, reads_data, say, write_table
 from roadstate.models.registry import MODELS
-
-
-def _assignments(pairs: list[str]) -> dict[str, Any]:
-    """KEY=VALUE pairs. A list, or null, is written as in JSON; the settings' own types read the rest."""
-    changes: dict[str, Any] = {}
-    for pair in pairs:
-        key, equals, value = (part.strip() for part in pair.partition("="))
-        if not equals:
-            raise RoadstateError(f"--set {pair} has no value. Write it as KEY=VALUE.")
-        try:
-            changes[key] = json.loads(value) if value == "null" or value.startswith("[") else value
-        except ValueError:
-            changes[key] = value
-    return changes
 
 
 def _show(rows: list[dict[str, Any]]) -> None:
@@ -49,7 +34,7 @@ def fit(
     """Train a model, and report on data that was held out."""
     from roadstate.api.fit import fit
 
-    settings = _assignments(changes or [])
+    settings = assignments(changes or [])
     fitted = fit(data, out, model=model, seed=seed, settings=settings, refit=refit, threads=threads, **options)
     say([*fitted.notes, *fitted.findings.lines()])
     _show(fitted.scores)

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from roadstate.cli.flags import DataArgument, ModelArgument, reads_data, say
-from roadstate.cli.models import _assignments
+from roadstate.cli.flags import DataArgument, ModelArgument, assignments, reads_data, say
 
 
 @reads_data
@@ -26,6 +25,6 @@ def preview(
     """Redraw each site's latest frame in the state predicted for each horizon."""
     from roadstate.api.preview import preview
 
-    settings = _assignments(changes or [])
+    settings = assignments(changes or [])
     drawn = preview(model, data, out, learn_from=learn_from, relearn=relearn, settings=settings, **options)
     say([*drawn.notes, f"Wrote previews of {len(drawn.sheets):,} sites. Open {drawn.page}."])
