@@ -41,6 +41,7 @@ def spread(work: Callable[[Any], T], items: Sequence[Any], names: Sequence[str],
     import cloudpickle
     from distributed import KilledWorker
     from prefect import task
+    from prefect.cache_policies import NO_CACHE
     from prefect_dask import DaskTaskRunner
 
     from roadstate.operations.fresh_process import call_in_process
@@ -56,7 +57,7 @@ def spread(work: Callable[[Any], T], items: Sequence[Any], names: Sequence[str],
             ) from None
         futures = [
             runner.submit(
-                task(call_in_process, name=stage, task_run_name=name, retries=1, cache_policy=None),
+                task(name=stage, task_run_name=name, retries=1, cache_policy=NO_CACHE)(call_in_process),
                 {"call": cloudpickle.dumps(partial(work, item)), **place},
             )
             for item, name in zip(items, names, strict=True)

@@ -74,7 +74,11 @@ def take_schedules(flow: str) -> list[DeploymentScheduleCreate]:
         deployment = client.read_deployment_by_name(f"{flow}/default")
         for one in deployment.schedules:
             if not (one.slug or "").startswith(ENTRY):
-                own = {"active": one.active, "parameters": one.parameters, "slug": one.slug or str(one.id)}
+                own: dict[str, Any] = {
+                    "active": one.active,
+                    "parameters": one.parameters,
+                    "slug": one.slug or str(one.id),
+                }
                 kept.append(DeploymentScheduleCreate(schedule=one.schedule, **own))
             client.delete_deployment_schedule(deployment.id, one.id)
     return kept

@@ -56,9 +56,11 @@ def retrain(
     """
     from roadstate.operations.retrain import retrain as work
 
-    given = {"name": name, "seed": seed, "settings": settings, "options": options, "allow_poor_data": allow_poor_data}
+    call = partial(
+        work, data, model, name=name, seed=seed, settings=settings, options=options, allow_poor_data=allow_poor_data
+    )
     with tracked_flow():
-        done = result_of(step("retrain", partial(work, data, model, **given), _registry_down)(return_state=True))
+        done = result_of(step("retrain", call, _registry_down)(return_state=True))
     _tell("retrain", done.lines(), *([table(["drift in", "PSI"], done.drift.psi.items())] if done.drift else []))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from prefect import task
 from prefect.artifacts import create_link_artifact
+from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run
 from prefect.states import Failed
 
@@ -17,7 +18,7 @@ from roadstate.training.mlflow_store import open_tracking
 from roadstate.training.parent_runs import NOTE, parent_run
 
 MLFLOW_UI = "ROADSTATE_MLFLOW_UI"
-RETRY_DELAYS_S = [2, 30]
+RETRY_DELAYS_S = (2.0, 30.0)
 
 
 @contextmanager
@@ -48,9 +49,9 @@ def step(name: str, work: Callable[[], Any], passes: Callable[[Exception], bool]
         return passes(state.result(raise_on_failure=False))
 
     return task(
-        attempt, name=name, task_run_name=name, cache_policy=None,
+        name=name, task_run_name=name, cache_policy=NO_CACHE,
         retries=len(RETRY_DELAYS_S), retry_delay_seconds=list(RETRY_DELAYS_S), retry_condition_fn=again,
-    )  # fmt: skip
+    )(attempt)  # fmt: skip
 
 
 def result_of(state: Any) -> Any:

@@ -39,7 +39,8 @@ def _surface_cells(data: SurfaceTable, index: np.ndarray) -> dict[str, Any]:
 def input_example(model: Model, data: Data) -> pd.DataFrame:
     """A request made of the data: two cases, or the last window of readings at two sites."""
     if isinstance(data, SeriesSet):
-        cases = np.where(np.isnan(data.values[:2]), None, data.values[:2])
+        cases = data.values[:2].astype(object)
+        cases[np.isnan(data.values[:2])] = None
         return pd.DataFrame({"values": (cases[:, 0] if cases.shape[1] == 1 else cases).tolist()})
     read = ~np.isnan(data.speed_mph) if isinstance(data, SpeedTable) else data.present
     sites = np.argsort(-read.sum(axis=0), kind="stable")[:EXAMPLE_SITES]
