@@ -32,8 +32,8 @@ class MMTransformerSettings(ModelSettings, FrameSettings):
     """Use the mean of the encoder's patch tokens beside its class token."""
     members: PositiveInt = 4
     """Copies that start from different weights, and whose logits are averaged."""
-    dropout: float = Field(0.2, ge=0, lt=1)
-    outage: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(0.35, ge=0, lt=1)
+    outage: float = Field(0.03, ge=0, lt=1)
     """How often a training sample loses its camera, its surface sensor or its site, each by itself."""
     encoder_lr: PositiveFloat = 3e-5
     """The learning rate of an encoder that is fine-tuned."""
@@ -51,11 +51,11 @@ class MMTransformerSettings(ModelSettings, FrameSettings):
 
 DEFAULTS: dict[str, dict[str, Any]] = {
     "surface": {
-        "window": 5,
-        "epochs": 6,
+        "window": 3,
+        "epochs": 8,
         "epoch_samples": 100_000,
         "min_steps": 100,
-        "batch_size": 256,
+        "batch_size": 512,
         "lr": 5e-3,
         "weight_decay": 0.1,
         "per_class": 100_000,
