@@ -38,7 +38,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         winter.write(folder / "data", sites=2, days=3, size=(arguments.width, arguments.height))
-        data, settings = read(folder / "data"), model_settings("mmtransformer", "surface")
+        data, settings = read(folder / "data"), model_settings("mmtransformer", "surface", {"window": 5})
         # Fitting on a few samples also loads the encoder, which neither side should pay for.
         frames = Frames.fit(None, data, lambda _: {}, np.arange(8), settings, EmbeddingCache((folder / "warm",)))
         assert frames is not None

@@ -122,7 +122,7 @@ def test_a_training_days_usual_speed_does_not_know_that_day():
     jammed = speeds.copy()
     jammed[288:576] = 5
     usual = [prepare(table(part, free_flow=65)).task.usual for part in (speeds, jammed)]
-    free, slow = (day.of_sites(np.array([1]))[day.rows(table(speeds).times), 0, 0] for day in usual)
+    free, slow = (day.at(day.rows(table(speeds).times), np.array([1]))[:, 0, 0] for day in usual)
     np.testing.assert_allclose(free[288:576], slow[288:576], atol=1e-3)
     assert (slow[:288] < free[:288]).all()
 

@@ -58,7 +58,7 @@ class CongestionTask(Task):
         span = slice(int(split.train.index.max()) // len(data.sites) + 1)
         ratio = (data.speed_mph[span] / free.mph).astype(np.float32)
         usual = UsualDay.fit(data.times[span], ratio, labels.codes[span], 86_400 / data.step_s)
-        expected = usual.of_sites(np.arange(1, len(data.sites) + 1))[usual.rows(data.times[span]), :, 0]
+        expected = usual.at(usual.rows(data.times[span]), np.arange(1, len(data.sites) + 1))[..., 0]
         return cls(
             classes=labels.classes,
             horizons_min=horizons,

@@ -54,12 +54,15 @@ class SpeedWindows:
         (steps, self.sites), self.columns = ratio.shape, len(numbers)
         self.per_day = 86_400 / data.step_s
         self.lead = max(settings.window, *NEIGHBOUR_LAGS, 1)
-        before = data.times[0] - np.arange(self.lead, 0, -1) * np.timedelta64(data.step_s, "s")
-
-        self.usual = usual.of_sites(numbers)
+        step = np.timedelta64(data.step_s, "s")
+        past = usual.rows(np.concatenate([data.times[0] - np.arange(self.lead, 0, -1) * step, data.times]))
+        coming = usual.rows(data.times[:, None] + np.array([0, *ahead]) * step)
+        # A short table needs few of the usual rows, and converting the rest would take longer than predicting.
+        needed = np.union1d(np.union1d(past, coming), usual.whole_week())
+        self.usual, self.usual_rows = usual.at(needed, numbers), np.searchsorted(needed, coming)
         self.usual[..., 0] = _standard(self.usual[..., 0])
         self.usual[..., 1:] = 3 * self.usual[..., 1:] - 0.5
-        self.speed = self.usual[..., 0][usual.rows(np.concatenate([before, data.times]))]
+        self.speed = self.usual[..., 0][np.searchsorted(needed, past)]
         self.departure = self.speed.copy()
         readings, own = _standard(ratio), self.speed[self.lead :, : self.sites]
         seen = ~np.isnan(readings)
@@ -71,14 +74,13 @@ class SpeedWindows:
         if settings.context:
             departure = self.departure[self.lead :, : self.sites]
             self.ahead = np.array(ahead)
-            self.usual_rows = usual.rows(data.times[:, None] + np.array([0, *ahead]) * np.timedelta64(data.step_s, "s"))
             self.older = [_moving_mean(departure, length).ravel() for length in OLDER_STEPS]
             self.older.append(_moving_mean((~seen).astype(np.float32), OLDER_STEPS[0]).ravel())
             network = (departure * seen).sum(axis=1, dtype=np.float64) / np.maximum(seen.sum(axis=1), 1)
             angles = 2 * np.pi * self.fraction[:, None] * np.array([1, 2, 3, 4])
             shared = [2 * self.fraction - 1, 3 * network, np.sin(angles), np.cos(angles)]
             self.shared = np.column_stack([*shared, soft_label_encode(weekday, 7, settings.soft_label)]).astype("f4")
-            self.character = self.usual[-usual.tables.shape[1] :].mean(axis=0)
+            self.character = self.usual[-len(usual.whole_week()) :].mean(axis=0)
 
     def __call__(self, index: np.ndarray) -> Arrays:
         step, site = np.divmod(index, self.sites)

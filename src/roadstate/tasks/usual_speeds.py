@@ -65,9 +65,13 @@ class UsualDay:
         table = np.where((day >= self.days[0]) & (day <= self.days[1]), day % FOLDS, FOLDS)
         return table * self.tables.shape[1] + row
 
-    def of_sites(self, numbers: np.ndarray) -> np.ndarray:
-        """[rows, len(numbers), 3] float32."""
-        return np.ascontiguousarray(self.tables[:, :, numbers], np.float32).reshape(-1, len(numbers), 3)
+    def whole_week(self) -> np.ndarray:
+        """The rows of the table that is made of all days."""
+        return np.arange(self.tables.shape[1]) + FOLDS * self.tables.shape[1]
+
+    def at(self, rows: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """[len(rows), len(numbers), 3] float32."""
+        return self.tables.reshape(-1, *self.tables.shape[2:])[rows].take(numbers, axis=1).astype(np.float32)
 
 
 def _unit(columns: np.ndarray) -> np.ndarray:

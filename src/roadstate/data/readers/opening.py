@@ -208,5 +208,12 @@ def frame_table(frame: Any) -> Table:
             header = [str(name or "") for name in frame.index.names] + header
             frame = frame.reset_index(allow_duplicates=True)
         frame = frame.set_axis([str(column) for column in range(len(header))], axis=1)
-        frame = pl.from_pandas(frame.astype({name: "string" for name in frame if frame[name].dtype == object}))
+        # Floats go over as one block: column by column, a wide table would take longer than the model does.
+        kinds = frame.dtypes
+        floats, rest = frame.loc[:, kinds == "float64"], frame.loc[:, kinds != "float64"]
+        rest = pl.from_pandas(rest.astype(dict.fromkeys(kinds.index[kinds == "object"], "string")))
+        block = [
+            pl.Series(name, values, nan_to_null=True) for name, values in zip(floats, floats.to_numpy().T, strict=True)
+        ]
+        frame = pl.DataFrame([*rest, *block])[list(kinds.index)]
     return _typed(frame.lazy(), header, frame.height, Path("The data frame"))
