@@ -14,7 +14,7 @@ def undersample(samples: Samples, per_class: int | None, seed: int) -> Samples:
     for column in labels.T:
         for code in np.unique(column[column >= 0]):
             column[random.permutation(np.flatnonzero(column == code))[per_class:]] = -1
-    return Samples(samples.index, labels)[(labels >= 0).any(axis=1)]
+    return Samples(samples.index, labels)[labels.max(axis=1) >= 0]
 
 
 def at_most(samples: Samples, limit: int | None, seed: int) -> Samples:

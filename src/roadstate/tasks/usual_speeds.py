@@ -14,7 +14,8 @@ NEIGHBOURS = 10
 
 def _smooth(sums: np.ndarray, reach: int) -> np.ndarray:
     """A triangular moving sum around the clock, which is axis 1."""
-    return sum((1 - abs(shift) / (reach + 1)) * np.roll(sums, shift, axis=1) for shift in range(-reach, reach + 1))
+    shifts = range(-reach, reach + 1)
+    return np.sum([(1 - abs(shift) / (reach + 1)) * np.roll(sums, shift, axis=1) for shift in shifts], axis=0)
 
 
 def _day_and_slot(times: np.ndarray, slots: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,5 +1,7 @@
 """The image branch: a 64×64 picture generated from the series (Eq. 7), and its tokens."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -81,9 +83,9 @@ class TimmEncoder(nn.Module):
         self.name = name.removeprefix("timm/")
         if not timm.is_model(self.name):
             raise RoadstateError(f"Unknown image encoder {name!r}. Use patch, or a name from timm.list_models().")
-        card = timm.models.get_pretrained_cfg(self.name)
-        self.options = {"num_classes": 0} | ({"img_size": SIZE} if card.fixed_input_size else {})
-        self.backbone = timm.create_model(self.name, **self.options).eval()
+        card: Any = timm.models.get_pretrained_cfg(self.name)
+        self.options: dict[str, Any] = {"num_classes": 0} | ({"img_size": SIZE} if card.fixed_input_size else {})
+        self.backbone: Any = timm.create_model(self.name, **self.options).eval()
         self.register_buffer("mean", torch.tensor(card.mean).view(3, 1, 1), persistent=False)
         self.register_buffer("spread", torch.tensor(card.std).view(3, 1, 1), persistent=False)
         with torch.no_grad():

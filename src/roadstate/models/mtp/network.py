@@ -1,5 +1,7 @@
 """MTP, put together: three branches, two of which gate each other in the spectrum, then fusion and an MLP."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -40,7 +42,7 @@ class MTP(Network):
             self.context = ContextEncoder(shape, channels * steps, settings) if settings.context else None
             if settings.context and settings.kernel_weight:
                 self.kernel = nn.ModuleList(
-                    KernelHead(*shape.inputs["context"], shape.classes) for _ in range(shape.horizons)
+                    KernelHead(shape.inputs["context"][0], shape.classes) for _ in range(shape.horizons)
                 )
 
         encoders: dict[str, PatchEncoder | TimmEncoder | TextTokens] = {}
@@ -84,7 +86,7 @@ class MTP(Network):
         if self.kernel:
             batch, labels = draw(self.settings.kernel_cases)
             for head, column in zip(self.kernel, labels.T, strict=True):
-                head.fit(batch["context"][column >= 0], column[column >= 0])
+                cast(KernelHead, head).fit(batch["context"][column >= 0], column[column >= 0])
 
     def _image(self, values: Tensor, batch: Batch) -> Tensor:
         return self.generator(image_planes(values, batch["start"], self.shape.steps_per_day))
@@ -102,7 +104,7 @@ class MTP(Network):
             name: encoder(self._image(values, batch) if name == "visual" else batch)
             for name, encoder in self.encoders.items()
         }
-        blocks: dict[str, SpectrumBlock] = dict(self.spectra.items())  # type: ignore[arg-type]
+        blocks = cast(dict[str, SpectrumBlock], self.spectra)
         spectra = {name: block.compress(tokens[name]) for name, block in blocks.items()}
         for name, block in blocks.items():
             gate = next((blocks[other].gate(spectra[other]) for other in blocks if other != name), None)
