@@ -89,8 +89,8 @@ class TimmEncoder(nn.Module):
         self.register_buffer("mean", torch.tensor(card.mean).view(3, 1, 1), persistent=False)
         self.register_buffer("spread", torch.tensor(card.std).view(3, 1, 1), persistent=False)
         with torch.no_grad():
-            self.tokens = self._features(torch.zeros(1, 3, SIZE, SIZE)).shape[1]
-        self.projection = nn.Linear(self.backbone.num_features, width)
+            _, self.tokens, size = self._features(torch.zeros(1, 3, SIZE, SIZE)).shape
+        self.projection = nn.Linear(size, width)
 
     def load_pretrained(self) -> None:
         """Download the backbone's weights."""
