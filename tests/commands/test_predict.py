@@ -68,7 +68,7 @@ def test_a_surface_site_is_stale_after_an_hour(surface, predict):
     left = table["time"].rank(method="dense", ascending=False)
     silent = (table["site"] == "sim-01") & (left <= 4) | (table["site"] == "sim-02") & (left <= 2)
     latest = predict(surface, table[~silent], "--latest")
-    assert latest.groupby("site")["status"].first().tolist() == ["stale", "ok", "ok"]
+    assert latest.groupby("site")["status"].first().tolist() == ["stale", "short_history", "ok"]
 
 
 def test_the_order_of_sites_and_the_table_s_shape_change_nothing(congestion, predict):

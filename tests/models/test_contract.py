@@ -128,7 +128,9 @@ def test_answers_the_same_from_a_moved_folder(model, prepared, tmp_path):
 
 
 def test_gradients_reach_every_parameter(model, prepared):
-    network = copy.deepcopy(model.network).train()
+    # After a step or two: a task this easy, once learned, leaves units that no sample switches on.
+    brief = model.settings.model_copy(update={"min_steps": 0, "epoch_samples": 24, "lr": 1e-4})
+    network = fit_model(prepared, model.name, brief, refit=False).network.train()
     trainable = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
     assert bool(trainable) == bool(model.settings.epochs)
     if trainable:

@@ -23,7 +23,7 @@ def evidence():
 
 
 def classifier(name):
-    return Classifier(Widths(7, 6, 0, SITES), 3, model_settings(name, "surface")).eval()
+    return Classifier(Widths(7, 6, 0, SITES), 3, model_settings(name, "surface", {"window": STEPS})).eval()
 
 
 def literal_attention(x_query, querying, x_other, other):

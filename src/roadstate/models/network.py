@@ -39,6 +39,8 @@ class ModelSettings(InputSettings):
     """Epochs on little data are lengthened, so that there are this many steps in all."""
     epoch_samples: PositiveInt | None = None
     """Each epoch draws at most this many of the training samples, anew."""
+    epoch_share: float = Field(1.0, gt=0, le=1)
+    """And at most this share of them. Windows overlap, so a few passes over all of them already overfit."""
     max_samples: PositiveInt | None = None
     """A cap on the training samples that are used at all."""
     per_class: PositiveInt | None = None

@@ -34,9 +34,11 @@ def modality_type(name: str) -> type[Modality]:
 def augment(prepared: Prepared, settings: ModelSettings, cache: EmbeddingCache) -> tuple[dict[str, Modality], Inputs]:
     """Fit the modalities that the settings ask for, and return them with the whole inputs."""
     data, task = prepared.data, prepared.task
-    inputs, fitted = task.inputs(data, settings), {}
+    inputs, fitted, split = task.inputs(data, settings), {}, prepared.split
+    # Both fits of a series model then share their texts, which a language model would else write twice.
+    seen = split.train + split.validation if isinstance(data, SeriesSet) else split.train
     for name in settings.modalities() if isinstance(settings, ModalitySettings) else ():
-        if modality := modality_type(name).fit(task, data, inputs, prepared.split.train.index, settings, cache):
+        if modality := modality_type(name).fit(task, data, inputs, seen.index, settings, cache):
             fitted[name], inputs = modality, modality.attach(data, inputs, cache)
     return fitted, inputs
 

@@ -65,7 +65,7 @@ def _rate(settings: ModelSettings, step: int, steps: int) -> float:
 
 def _epoch_batches(count: int, settings: ModelSettings, random: np.random.Generator) -> list[np.ndarray]:
     """Batches of near-equal size, so that none is left with one sample."""
-    size = min(count, settings.epoch_samples or count)
+    size = min(math.ceil(count * settings.epoch_share), settings.epoch_samples or count)
     batches: list[np.ndarray] = []
     while not batches or len(batches) * settings.epochs < settings.min_steps:
         batches += np.array_split(random.choice(count, size, replace=False), math.ceil(size / settings.batch_size))

@@ -64,7 +64,8 @@ OURS: dict[str, dict[str, Any]] = {
     },
     "congestion": {
         "width": 64, "token_width": 8, "generator_widths": (8, 4), "patch": 32, "context_layers": 2,
-        "lr": 3e-3, "batch_size": 512, "epochs": 8, "epoch_samples": 400_000, "alpha": 0.01, "beta": 0.002,
+        "lr": 3e-3, "batch_size": 512, "epochs": 8, "epoch_samples": 400_000, "epoch_share": 0.2,
+        "alpha": 0.01, "beta": 0.002,
         "predict_batch": 2048, "keep": "best", "min_steps": 64, "transitions": True,
         "weight_decay": 0.1, "site_width": 32,
     },
