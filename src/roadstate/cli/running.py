@@ -28,9 +28,6 @@ def run(app: typer.Typer, arguments: Sequence[str] | None = None) -> int:
 
 def run_process(app: typer.Typer) -> None:
     """Run the process's own command line, and end the process."""
-    # Imports make about a million objects that live to the end. The collector would walk them again and again
-    # on the way, and once more at exit.
+    # Imports make about a million objects that live to the end, which the collector would walk again and again.
     gc.set_threshold(50_000)
-    status = run(app)
-    gc.freeze()
-    sys.exit(status)
+    sys.exit(run(app))
