@@ -71,14 +71,7 @@ OURS: dict[str, dict[str, Any]] = {
     },
 }  # fmt: skip
 
-_PAPER = {
-    "context": False,
-    "lr": 1e-4,
-    "schedule": "constant",
-    "epochs": 50,
-    "batch_size": 64,
-    "calibrate": False,
-}
+_PAPER = {"context": False, "lr": 1e-4, "schedule": "constant", "epochs": 50, "batch_size": 64}
 PAPER: dict[str, dict[str, Any]] = {
     "series": _PAPER,
     "congestion": {**_PAPER, "epoch_samples": 6000, "keep": "best", "predict_batch": 256},
