@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+import numpy as np
+
 from roadstate.records import Array
 
 SURFACE_CLASSES = ("dry_wet", "slush", "snow_ice")
@@ -43,6 +45,11 @@ class SeriesSet:
     steps_per_day: int | None = None
     ids: tuple[str, ...] | None = None
     """The user's own name for each case, where the table has a column `case` or `id`."""
+
+
+def lengths(values: np.ndarray) -> np.ndarray:
+    """[N]: each case's length, up to its last value."""
+    return values.shape[-1] - np.isfinite(values).any(axis=1)[:, ::-1].argmax(axis=-1)
 
 
 @dataclass(frozen=True, kw_only=True)

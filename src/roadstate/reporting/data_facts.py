@@ -8,10 +8,9 @@ import numpy as np
 from roadstate.data.grid_columns import has_reading, time_text
 from roadstate.data.readers.context import some
 from roadstate.data.readers.headers import UNIT_NAMES
-from roadstate.data.types import Data, SeriesSet, SpeedTable, SurfaceTable
+from roadstate.data.types import Data, SeriesSet, SpeedTable, SurfaceTable, lengths
 from roadstate.modalities.frame_files import open_frame
 from roadstate.progress import progress
-from roadstate.tasks.series import lengths
 
 LISTED_CLASSES = 30
 

@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from roadstate.data.types import SeriesSet
+from roadstate.data.types import SeriesSet, lengths
 from roadstate.errors import RoadstateError
 from roadstate.records import Array
 from roadstate.tasks.base import Arrays, Inputs, InputSettings, Labels, Samples, Split, Task, TaskSettings
@@ -31,11 +31,6 @@ def _encode(data: SeriesSet, classes: tuple[str, ...]) -> np.ndarray:
             f"{', '.join(classes)}. Spell it as one of those, or fit on data that has it."
         )
     return np.array([known[label] for label in labels], np.int16)
-
-
-def lengths(values: np.ndarray) -> np.ndarray:
-    """[N]: each case's length, up to its last value."""
-    return values.shape[-1] - np.isfinite(values).any(axis=1)[:, ::-1].argmax(axis=-1)
 
 
 def fill_gaps(values: np.ndarray, empty: np.ndarray) -> np.ndarray:

@@ -6,10 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from roadstate.data.types import Data, SeriesSet, Site
+from roadstate.data.types import Data, SeriesSet, Site, lengths
 from roadstate.records import Array
 from roadstate.tasks.base import Split, Task
-from roadstate.tasks.series import lengths
 from roadstate.tasks.timeline import site_numbers
 
 
