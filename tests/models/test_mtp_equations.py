@@ -8,7 +8,9 @@ import torch
 from scipy import signal, special
 from scipy.spatial.distance import jensenshannon
 from sklearn.feature_selection import f_classif
+from sklearn.kernel_approximation import Nystroem
 from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
 from torch.nn import functional as F
 
 from roadstate.modalities.images import image_planes
@@ -16,7 +18,7 @@ from roadstate.models.mtp.contrastive import cross_modal_contrastive, supervised
 from roadstate.models.mtp.frequency_mlp import FrequencyMLP
 from roadstate.models.mtp.fusion import Fusion
 from roadstate.models.mtp.image import ImageGenerator, PatchEncoder
-from roadstate.models.mtp.kernel_head import RIDGE, KernelHead, relevance
+from roadstate.models.mtp.kernel_head import CENTRES, RIDGE, KernelHead, relevance
 from roadstate.models.mtp.network import MTP
 from roadstate.models.mtp.spectrum import SpectrumBlock, fir_bank
 from roadstate.models.mtp.transitions import Transitions
@@ -152,11 +154,23 @@ def test_kernel_head_is_laplacian_kernel_ridge_on_features_weighted_by_omega_squ
     close(relevance(features, F.one_hot(labels).float()), 2 * (ratio - 1) / (2 * (ratio - 1) + 30))
     head, new = KernelHead(4, 3), torch.randn(6, 4)
     head.fit(features, labels)
-    weights = array(head.weights)
-    ridge = KernelRidge(alpha=RIDGE, kernel="laplacian", gamma=1).fit(
-        array(features) * weights, np.eye(3)[labels] - 1 / 3
-    )
-    close(head(new), ridge.predict(array(new) * weights), 1e-4)
+    assert sorted(head.chosen.tolist()) == [0, 3]
+    known, asked = (array(part[:, head.chosen] * head.weights) for part in (features, new))
+    ridge = KernelRidge(alpha=RIDGE, kernel="laplacian", gamma=1).fit(known, np.eye(3)[labels] - 1 / 3)
+    close(head(new), ridge.predict(asked), 1e-4)
+
+
+@pytest.mark.parametrize("distinct", [1000, 50])
+def test_kernel_head_on_many_cases_is_the_nystroem_ridge_on_its_centres(distinct):
+    labels = torch.arange(distinct) % 2
+    features = (torch.randn(distinct, 12) + labels[:, None]).repeat(1000 // distinct, 1)
+    labels, head, new = labels.repeat(1000 // distinct), KernelHead(12, 2), torch.randn(700, 12)
+    head.fit(features, labels)
+    assert len(head.cases) == CENTRES
+    known, asked = (array(part[:, head.chosen] * head.weights) for part in (features, new))
+    mapped = Nystroem("laplacian", gamma=1, n_components=CENTRES).fit(array(head.cases))
+    ridge = Ridge(alpha=RIDGE, fit_intercept=False).fit(mapped.transform(known), np.eye(2)[labels] - 1 / 2)
+    close(head(new), ridge.predict(mapped.transform(asked)), 2e-3)
 
 
 def test_transitions_are_the_records_counts_on_top_of_a_leaning_to_stay():
