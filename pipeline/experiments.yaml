@@ -19,6 +19,28 @@ context:
   title: Without context
   variants:
     without-context: {context: false}
+additions:
+  title: Without one of our additions
+  models: [mtp]
+  variants:
+    without-kernel-head: {kernel_weight: 0}
+    without-transitions: {transitions: false}
+surface-additions:
+  title: Without one of our additions
+  models: [mmtransformer]
+  variants:
+    without-stores: {stores: false}
+    without-persist: {persist: false}
+    without-positions: {positions: false}
+    one-member: {members: 1}
+    without-dropout: {dropout: 0, forecast_dropout: 0, hidden_dropout: 0}
+    three-layers: {layers: 3}
+frame-additions:
+  title: Without one of our additions for frames
+  models: [mmtransformer]
+  variants:
+    own-visual-features: {share_visual: false}
+    class-token-only: {patch_mean: false}
 encoding:
   title: One-hot in place of soft label encoding
   variants:

@@ -15,10 +15,11 @@ preset:
         branches: {}
         components: {datasets: [chinatown, dodgerloop-day]}
         context: {}
-        lr: {datasets: [chinatown, melbourne], seeds: 3}
-        tau: {datasets: [chinatown, melbourne], seeds: 3}
-        alpha: {datasets: [chinatown, melbourne], seeds: 3}
-        width: {datasets: [chinatown, melbourne], seeds: 3}
+        additions: {}
+        lr: {datasets: [chinatown, melbourne], seeds: 2}
+        tau: {datasets: [chinatown, melbourne], seeds: 2}
+        alpha: {datasets: [chinatown, melbourne], seeds: 2}
+        width: {datasets: [chinatown, melbourne], seeds: 2}
         t-sne: {datasets: [chinatown]}
   congestion:
     datasets: [metr-la, pems-bay-16]
@@ -29,7 +30,8 @@ preset:
       models: [mtp, mtp-paper]
       experiments:
         branches: {datasets: [metr-la], seeds: 1}
-        context: {datasets: [metr-la]}
+        context: {datasets: [metr-la], seeds: 1}
+        additions: {datasets: [pems-bay-16]}
         encoding: {datasets: [pems-bay-16], seeds: 1}
         undersampling: {datasets: [pems-bay-16], seeds: 1}
         t-sne: {datasets: [metr-la]}
@@ -41,12 +43,14 @@ preset:
       datasets: [eismoinfo, simulated-winter]
       models: [mmtransformer, mmtransformer-paper]
       experiments:
-        steps: {}
+        steps: {seeds: 1}
         attention: {}
         modalities: {}
         context: {datasets: [eismoinfo], seeds: 1}
-        encoding: {datasets: [eismoinfo]}
-        undersampling: {datasets: [eismoinfo]}
+        surface-additions: {datasets: [eismoinfo], seeds: 1}
+        frame-additions: {datasets: [simulated-winter]}
+        encoding: {datasets: [eismoinfo], seeds: 1}
+        undersampling: {datasets: [eismoinfo], seeds: 1}
         prior: {datasets: [eismoinfo], seeds: 1}
   settings:
     # No fewer than undersampling leaves, so this caps only the variant without it.

@@ -57,7 +57,7 @@ def test_going_back_restores_the_file(params):
 
 def test_faults_are_named_and_change_nothing(params, tmp_path_factory, monkeypatch):
     before = params.read_bytes()
-    with pytest.raises(RoadstateError, match="brief, full, paper, quick"):
+    with pytest.raises(RoadstateError, match="full, paper, quick"):
         use_preset("fast")
     with pytest.raises(RoadstateError, match=r"Unknown table 'x'.*branches"):
         use_preset("full", "x")

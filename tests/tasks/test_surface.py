@@ -2,12 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from roadstate.data.types import About, Category, Site, SurfaceTable
 from roadstate.errors import RoadstateError
 from roadstate.tasks.base import InputSettings
 from roadstate.tasks.surface import SurfaceTask, without_fields
 from roadstate.tasks.surface_physics import find_roles
+from roadstate.tasks.surface_stores import Stores, accumulate
 from roadstate.training.preparation import prepare
 
 STEPS, SITES = 200, 4
@@ -140,3 +142,40 @@ def test_the_context_remembers_what_the_window_has_forgotten():
 def test_roles_are_measurements_at_the_road():
     names = ["subsurface_temp_c", "forecast_6h_snowfall", "road_temp_c", "Temperature", "dew_pnt_c"]
     assert find_roles(names) == {"road": "road_temp_c", "air": "Temperature", "dew": "dew_pnt_c"}
+
+
+def test_a_level_keeps_its_share_of_the_step_before():
+    level = accumulate(np.array([[4], [0], [1], [0]]), np.array([[0.9], [0.5], [0.5], [0]]))
+    assert level.ravel().tolist() == [4, 2, 2, 0]
+
+
+def stores_of(data):
+    """Site 1 is the only neighbour of site 0."""
+    weights = sparse.csr_array(([1.0], ([0], [1])), shape=(SITES, SITES), dtype="f4")
+    return Stores(data, prepare(data).task.roles, weights)
+
+
+def test_snow_lies_in_the_cold_melts_in_the_warmth_and_is_guessed_from_next_door():
+    air, fall = np.full((STEPS, SITES), -5, "f4"), np.zeros((STEPS, SITES), "f4")
+    fall[10:13], fall[:, 0], air[13:, 2], air[:, 3] = 1, np.nan, 4, 6
+    level = list(stores_of(table(numbers={"air_temp_c": air, "precipitation_mm": fall})).snow())[2]
+    fallen = np.log(6) / 3 * np.exp(-np.arange(10, 13) / 3 / 8).sum()
+    np.testing.assert_allclose(level[22], np.log1p(np.array([1 / 1.1, 1, 0, 0]) * fallen / 0.05) / 2, atol=0.005)
+    assert not level[:10].any()
+
+
+def test_snow_is_known_by_the_name_of_its_kind():
+    codes = np.zeros((STEPS, SITES), np.int16)
+    codes[10, 2], codes[10, 3] = 1, 2
+    kinds = Category(names=("none", "Light Snow", "rain"), codes=codes)
+    data = table(numbers={}, categories={"forecast_weather": kinds, "weather": kinds})
+    assert stores_of(data).roles == {"kind": "weather"}
+    assert (next(stores_of(data).snow())[11] > 0).tolist() == [False, False, True, False]
+
+
+def test_lost_grip_is_the_same_in_any_unit():
+    data = table()
+    percent = replace(data, numbers=data.numbers | {"grip": 100 * data.numbers["grip"]})
+    ours, theirs = (np.stack(list(stores_of(one).slipperiness(data.state))) for one in (data, percent))
+    assert ours[-3].max() > 2
+    np.testing.assert_allclose(ours, theirs, atol=0.01)

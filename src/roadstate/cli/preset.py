@@ -6,7 +6,7 @@ import typer
 
 
 def preset(
-    name: Annotated[str, typer.Argument(help="quick, brief, full, paper, or another file in pipeline/presets.")],
+    name: Annotated[str, typer.Argument(help="quick, full, paper, or another file in pipeline/presets.")],
     table: Annotated[
         str | None, typer.Option(help="Run only what one table needs: that of a task, a data set or an experiment.")
     ] = None,

@@ -13,7 +13,8 @@ from roadstate.tasks import timeline
 from roadstate.tasks.base import Arrays, Inputs, InputSettings, Labels, Split, Task, TaskSettings
 from roadstate.tasks.surface_context import Context, find_neighbours, neighbour_weights
 from roadstate.tasks.surface_fields import Choice, Column, Fields
-from roadstate.tasks.surface_physics import derived_columns, find_roles, state_events, weather_events
+from roadstate.tasks.surface_physics import derived_columns, field_roles, state_events, weather_events
+from roadstate.tasks.surface_stores import Stores, StoreSettings
 from roadstate.tasks.surface_windows import StepTable
 
 HORIZONS_MIN = (0, 60, 180)
@@ -82,6 +83,7 @@ class SurfaceTask(Task):
         stop = int(split.train.index.max()) // len(data.sites) + 1
         rows = np.flatnonzero(data.present[:stop])
         weather = Fields.fit(data, {*data.numbers, *data.categories} - {*data.sensor_fields}, rows)
+        sensor = Fields.fit(data, data.sensor_fields, rows)
         numbers = StepTable.of(replace(weather, choices=()).columns(data, 0), data.present.shape)
         return cls(
             classes=labels.classes,
@@ -89,8 +91,8 @@ class SurfaceTask(Task):
             sites=tuple(site.id for site in data.sites),
             steps_per_day=86_400 / data.step_s,
             weather=weather,
-            sensor=Fields.fit(data, data.sensor_fields, rows),
-            roles=find_roles(number.name for number in weather.numbers),
+            sensor=sensor,
+            roles=field_roles(weather, sensor),
             neighbours=find_neighbours(numbers, stop),
         )
 
@@ -123,6 +125,9 @@ class SurfaceTask(Task):
             weights = neighbour_weights(self.neighbours, numbers)
             weather = Context.of(fields, weather_events(safe, self.roles), weights, data.step_s)
             surface = Context.of(sensor, state_events(codes, len(self.classes)), weights, data.step_s)
+            stored = not isinstance(settings, StoreSettings) or settings.stores
+            snow = list(Stores(safe, self.roles, weights).snow()) if stored else []
+            slippery = list(Stores(data, self.roles, weights).slipperiness(codes)) if stored else []
             angle = 2 * np.float32(np.pi) * timeline.calendar(data.times)[0]
             clock = np.stack([np.sin(angle), np.cos(angle)], axis=1)
 
@@ -130,8 +135,9 @@ class SurfaceTask(Task):
             steps, sites = np.divmod(index, len(numbers))
             context = detection = np.zeros((len(index), 0), np.float32)
             if settings.context:
-                context = surface.rows(steps, sites)
-                detection = np.concatenate([weather.rows(steps, sites), clock[steps]], axis=1)
+                context = np.column_stack([surface.rows(steps, sites), *(level[steps, sites] for level in slippery)])
+                levels = (level[steps, sites] for level in snow)
+                detection = np.column_stack([weather.rows(steps, sites), *levels, clock[steps]])
             return {
                 "fields": fields.windows(index, settings.window),
                 "detection_context": detection,

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from roadstate.data.types import SurfaceTable
-from roadstate.tasks.surface_fields import Column, readings
+from roadstate.tasks.surface_fields import Column, Fields, readings
 
 ROLES = {
     "road": r"(road|pave|surf).*temp|temp.*(road|pave|surf)",
@@ -16,6 +16,7 @@ ROLES = {
     "precipitation": r"pre?cp|precip|snowfall|rainfall",
 }
 NOT_HERE_AND_NOW = r"forecast|sub_?surface|under"
+FROZEN, GRIP = r"snow|sleet", r"grip|friction"
 MARGINS = (("road", "dew"), ("road", "freezing"), ("air", "dew"), ("air", "road"))
 
 
@@ -26,7 +27,20 @@ def find_roles(names: Iterable[str]) -> dict[str, str]:
     return {role: matches[0] for role, matches in found.items() if matches}
 
 
-def _ground(data: SurfaceTable, roles: dict[str, str]) -> np.ndarray:
+def field_roles(weather: Fields, sensor: Fields) -> dict[str, str]:
+    """`find_roles` of the weather, a field that names the `kind` of precipitation, and the sensor's `grip`."""
+    kinds = (
+        choice.name
+        for choice in weather.choices
+        if re.search(FROZEN, " ".join(choice.values).lower()) and not re.search(NOT_HERE_AND_NOW, choice.name.lower())
+    )
+    grips = (number.name for number in sensor.numbers if re.search(GRIP, number.name.lower()))
+    further = {"kind": next(kinds, None), "grip": next(grips, None)}
+    return find_roles(number.name for number in weather.numbers) | {role: n for role, n in further.items() if n}
+
+
+def ground_temperature(data: SurfaceTable, roles: dict[str, str]) -> np.ndarray:
+    """[T, S]: the road's, or else the air's."""
     road = readings(data, roles.get("road"))
     return np.where(np.isnan(road), readings(data, roles.get("air")), road)
 
@@ -38,7 +52,7 @@ def derived_columns(data: SurfaceTable, roles: dict[str, str]) -> Iterator[Colum
             yield Column(values=2 * np.tanh((readings(data, roles[upper]) - readings(data, roles[lower])) / 3))
     if not roles.keys() & {"road", "air"}:
         return
-    frost = np.tanh(-_ground(data, roles))
+    frost = np.tanh(-ground_temperature(data, roles))
     yield Column(values=frost)
     if "air" in roles:
         yield Column(values=np.tanh(0.5 - readings(data, roles["air"])))
@@ -50,7 +64,7 @@ def derived_columns(data: SurfaceTable, roles: dict[str, str]) -> Iterator[Colum
 
 def weather_events(data: SurfaceTable, roles: dict[str, str]) -> list[np.ndarray]:
     """[T, S] each: it is thawing, it is freezing, something is falling."""
-    ground = _ground(data, roles)
+    ground = ground_temperature(data, roles)
     return [ground > 0.5, ground < -0.5, readings(data, roles.get("precipitation")) > 0]
 
 

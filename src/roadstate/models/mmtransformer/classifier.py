@@ -9,6 +9,9 @@ from roadstate.models.mmtransformer.attention import Concatenation, CrossAttenti
 from roadstate.models.mmtransformer.features import MLP, AuxiliaryFeatures, StepFeatures
 from roadstate.models.mmtransformer.settings import MMTransformerSettings
 
+RECENCY = 2.5
+"""Before training, each step weighs so many nats more in the mean over time than the one before it."""
+
 
 class Evidence(NamedTuple):
     """All that one classifier is shown."""
@@ -45,7 +48,7 @@ class Classifier(nn.Module):
         modalities = (widths.frames > 0) + (self.auxiliary is not None)
         attend = modalities == 2 and settings.fusion == "cross-attention"
         self.integrate = CrossAttention(settings.width, settings.heads) if attend else Concatenation()
-        self.recency = nn.Parameter(torch.arange(float(settings.window))) if settings.positions else None
+        self.recency = nn.Parameter(RECENCY * torch.arange(float(settings.window))) if settings.positions else None
         self.head = MLP(modalities * settings.width, outputs, settings)
 
     def forward(self, evidence: Evidence, visual: Tensor | None = None) -> Tensor:

@@ -16,15 +16,16 @@ def fill_missing_steps(steps: Tensor, seen: Tensor) -> Tensor:
 
 
 class MLP(nn.Module):
-    """Three layers (section 4.2)."""
+    """The paper's has three layers (section 4.2). `dropout` follows the first."""
 
-    def __init__(self, inputs: int, outputs: int, settings: MMTransformerSettings) -> None:
+    def __init__(self, inputs: int, outputs: int, settings: MMTransformerSettings, dropout: float = 0.0) -> None:
         super().__init__()
         with warnings.catch_warnings(action="ignore"):  # A table may have no fields, and so the layer no weights.
             self.first = nn.Linear(inputs, settings.hidden)
-        self.rest = nn.Sequential(
-            nn.ReLU(), nn.Linear(settings.hidden, settings.hidden), nn.ReLU(), nn.Linear(settings.hidden, outputs)
-        )
+        self.rest = nn.Sequential(nn.ReLU(), nn.Dropout(dropout))
+        for _ in range(settings.layers - 2):
+            self.rest.extend([nn.Linear(settings.hidden, settings.hidden), nn.ReLU()])
+        self.rest.append(nn.Linear(settings.hidden, outputs))
 
     def forward(self, inputs: Tensor, shift: Tensor | float = 0.0) -> Tensor:
         """`shift` is the first layer's sum over any further inputs."""
@@ -36,7 +37,7 @@ class StepFeatures(nn.Module):
 
     def __init__(self, inputs: int, settings: MMTransformerSettings) -> None:
         super().__init__()
-        self.mlp = MLP(inputs, settings.width, settings)
+        self.mlp = MLP(inputs, settings.width, settings, settings.hidden_dropout)
         self.positions = None
         if settings.positions:
             self.positions = nn.Parameter(0.1 * torch.randn(settings.window, settings.hidden))

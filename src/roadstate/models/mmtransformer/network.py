@@ -39,9 +39,10 @@ class MMTransformer(Network):
         self.embedding = embedding if settings.patch_mean else embedding // 2
         detection = Widths(self.embedding, sizes["fields"], sizes["detection_context"], shape.sites)
         self.reads_sensor = settings.sensor and settings.inputs != "frames"
+        history = settings.persist * settings.window * sizes["sensor"]
         forecast = detection._replace(
             fields=detection.fields + self.reads_sensor * sizes["sensor"],
-            context=detection.context + self.reads_sensor * sizes["context"],
+            context=detection.context + self.reads_sensor * (sizes["context"] + history),
         )
         ahead = [minutes for minutes in shape.horizons_min if minutes]
         self.detectors = self._members(detection, 0 in shape.horizons_min)
@@ -70,12 +71,12 @@ class MMTransformer(Network):
             return torch.ones_like(site, dtype=torch.bool)
         return torch.rand(len(site), device=site.device) >= self.settings.outage
 
-    def _drop(self, values: Tensor) -> Tensor:
+    def _drop(self, values: Tensor, share: float) -> Tensor:
         """Dropout with one mask for all the steps of a window, which would else stand in for each other."""
-        if not self.training or not self.settings.dropout:
+        if not self.training or not share:
             return values
-        mask = torch.rand_like(values[:, :1] if values.ndim == 3 else values) >= self.settings.dropout
-        return values * (mask / (1 - self.settings.dropout))
+        mask = torch.rand_like(values[:, :1] if values.ndim == 3 else values) >= share
+        return values * (mask / (1 - share))
 
     def _frames(self, batch: Batch) -> Tensor:
         """E_vis(V_t), [B, T, E]."""
@@ -97,21 +98,20 @@ class MMTransformer(Network):
         soft = self.settings.soft_label
         state = (batch["sensor"][:, -1, : self.shape.classes] - soft) / (1 - soft)
         live = ((state.sum(dim=1) > 0.5) & self._working(batch))[:, None]
+        fields, context = (self._drop(x, self.settings.forecast_dropout) for x in (evidence.fields, evidence.context))
+        history = [batch["sensor"].flatten(1) * live] if self.settings.persist else []
         evidence = evidence._replace(
-            fields=torch.cat([evidence.fields, batch["sensor"] * live[..., None]], dim=-1),
-            context=torch.cat([evidence.context, batch["context"] * live], dim=-1),
+            fields=torch.cat([fields, batch["sensor"] * live[..., None]], dim=-1),
+            context=torch.cat([context, batch["context"] * live, *history], dim=-1),
         )
         logits = _each(self.forecasters, evidence, visuals)
         return logits if self.stay is None else logits + (state * live) @ self.stay
 
     def member_logits(self, batch: Batch) -> Tensor:
         """[M, B, H, K]."""
-        evidence = Evidence(
-            self._drop(self._frames(batch)),
-            self._drop(batch["fields"]),
-            self._drop(batch["detection_context"]),
-            batch["site"] * self._working(batch),
-        )
+        shown = (self._frames(batch), batch["fields"], batch["detection_context"])
+        frames, fields, context = (self._drop(part, self.settings.dropout) for part in shown)
+        evidence = Evidence(frames, fields, context, batch["site"] * self._working(batch))
         visuals: list[Any] = [None] * self.settings.members
         if self.shares:
             visuals = [member.get_submodule("visual")(evidence.frames) for member in self.detectors]

@@ -7,9 +7,10 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from roadstate.modalities.frame_encoder import VIT_BASE
 from roadstate.modalities.frames import FrameSettings
 from roadstate.models.network import ModelSettings
+from roadstate.tasks.surface_stores import StoreSettings
 
 
-class MMTransformerSettings(ModelSettings, FrameSettings):
+class MMTransformerSettings(ModelSettings, FrameSettings, StoreSettings):
     """The architecture. `InputSettings.window` is the paper's T."""
 
     inputs: Literal["both", "frames", "fields"] = "both"
@@ -21,11 +22,13 @@ class MMTransformerSettings(ModelSettings, FrameSettings):
     """d_vis and d_aux."""
     hidden: PositiveInt = 64
     """The width inside each MLP."""
+    layers: int = Field(2, ge=2)
+    """Of each MLP."""
     heads: PositiveInt = 4
     positions: bool = True
     """Tell the steps apart: each has a learned embedding, and a learned weight in the mean."""
     persist: bool = True
-    """Forecasts start from the present state, and learn how to depart from it."""
+    """Forecasts start from the present state, and each step's MLP sees the whole window of the surface sensor."""
     share_visual: bool = True
     """Forecasts take the visual features that horizon 0 learns. Their own would learn episodes by heart."""
     patch_mean: bool = True
@@ -33,6 +36,11 @@ class MMTransformerSettings(ModelSettings, FrameSettings):
     members: PositiveInt = 4
     """Copies that start from different weights, and whose logits are averaged."""
     dropout: float = Field(0.35, ge=0, lt=1)
+    """Of the frames' embeddings, the weather and its context."""
+    forecast_dropout: float = Field(0.0, ge=0, lt=1)
+    """Forecasts lose this share of the weather on top, or they learn the training winter's storms by heart."""
+    hidden_dropout: float = Field(0.2, ge=0, lt=1)
+    """After the first layer of each step's MLP."""
     outage: float = Field(0.03, ge=0, lt=1)
     """How often a training sample loses its camera, its surface sensor or its site, each by itself."""
     encoder_lr: PositiveFloat = 3e-5
@@ -74,7 +82,10 @@ PAPER: dict[str, dict[str, Any]] = {
         "share_visual": False,
         "patch_mean": False,
         "members": 1,
+        "layers": 3,
         "dropout": 0.0,
+        "forecast_dropout": 0.0,
+        "hidden_dropout": 0.0,
         "outage": 0.0,
         "epochs": 10,
         "batch_size": 8,
