@@ -35,11 +35,11 @@ class MMTransformerSettings(ModelSettings, FrameSettings, StoreSettings):
     """Use the mean of the encoder's patch tokens beside its class token."""
     members: PositiveInt = 4
     """Copies that start from different weights, and whose logits are averaged."""
-    dropout: float = Field(0.35, ge=0, lt=1)
+    dropout: float = Field(0.2, ge=0, lt=1)
     """Of the frames' embeddings, the weather and its context."""
-    forecast_dropout: float = Field(0.0, ge=0, lt=1)
+    forecast_dropout: float = Field(0.4, ge=0, lt=1)
     """Forecasts lose this share of the weather on top, or they learn the training winter's storms by heart."""
-    hidden_dropout: float = Field(0.2, ge=0, lt=1)
+    hidden_dropout: float = Field(0.3, ge=0, lt=1)
     """After the first layer of each step's MLP."""
     outage: float = Field(0.03, ge=0, lt=1)
     """How often a training sample loses its camera, its surface sensor or its site, each by itself."""
@@ -60,7 +60,7 @@ class MMTransformerSettings(ModelSettings, FrameSettings, StoreSettings):
 DEFAULTS: dict[str, dict[str, Any]] = {
     "surface": {
         "window": 3,
-        "epochs": 8,
+        "epochs": 6,
         "epoch_samples": 100_000,
         "min_steps": 100,
         "batch_size": 512,
