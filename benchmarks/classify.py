@@ -1,6 +1,6 @@
 """Fit and time one series classifier. `peers.py` runs this file, in aeon's environment or in roadstate's.
 
-classify.py export NAME FILE.npz          write a set that comes with aeon
+classify.py export NAME FILE.npz          write a set of equal lengths that comes with aeon
 classify.py MODEL FILE.npz SEEDS          print a line of JSON for each seed
 """
 

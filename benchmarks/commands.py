@@ -28,6 +28,7 @@ WORK = {
         "predict('m', 'speeds.csv', latest=True).table()",
     ),
 }
+HEADER = "| work | wall, s | CPU, s | peak, MB |\n|---|--:|--:|--:|"
 TWICE = """
 import time, roadstate
 roadstate.{call}
@@ -57,7 +58,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="*", choices=WORK, default=list(WORK), help="the work to time")
     parser.add_argument("--metr-la", action="store_true", help="also fit and predict all of it with persistence")
     arguments = parser.parse_args()
-    print("| work | wall, s | CPU, s | peak, MB |\n|---|--:|--:|--:|")
+    print(HEADER)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         os.environ["ROADSTATE_HOME"] = str(folder / "home")

@@ -16,6 +16,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 import pandas as pd
+import psutil
 
 import roadstate
 from roadstate.api.inputs import read_data
@@ -50,28 +51,32 @@ def through_api(models: dict, label: str, inputs: list) -> None:
     print(f"API, {label:26} mtp {ours:6.1f} ms   gradient-boosting {theirs:6.1f} ms   ratio {ours / theirs:.2f}")
 
 
-def over_http(folder: Path, data, tables: list[pd.DataFrame]) -> None:
+def clients_post(web: httpx.Client, url: str, tables: list[pd.DataFrame], clients: int, count: int) -> str:
+    """The times of `count` requests. One fails unless it is answered with three horizons for each site."""
     splits = (json.loads(table.to_json(orient="split", index=False)) for table in tables)
     bodies = [json.dumps({"dataframe_split": split, "params": {"latest": True}}) for split in splits]
+
+    def post(number: int) -> tuple[float, bool]:
+        started = time.perf_counter()
+        reply = web.post(url, content=bodies[number % len(bodies)], headers={"Content-Type": "application/json"})
+        seconds = time.perf_counter() - started
+        return seconds, reply.is_success and len(reply.json()["predictions"]) == 3 * (tables[0].shape[1] - 1)
+
+    post(0)
+    with ThreadPoolExecutor(clients) as pool:
+        seconds, good = zip(*pool.map(post, range(count)), strict=True)
+    median, p99 = 1000 * np.percentile(seconds, [50, 99])
+    return f"{clients} client(s): median {median:.0f} ms, p99 {p99:.0f} ms, {good.count(False)} of {count} failed"
+
+
+def over_http(folder: Path, data) -> None:
     with tempfile.TemporaryDirectory() as scratch, httpx.Client(trust_env=False, timeout=60) as web:
         save_pyfunc(folder, data, Path(scratch, "model"))
         with model_server(Path(scratch, "model"), Path(scratch, "log")) as url:
-
-            def post(number: int) -> tuple[float, bool]:
-                started = time.perf_counter()
-                reply = web.post(
-                    url, content=bodies[number % len(bodies)], headers={"Content-Type": "application/json"}
-                )
-                seconds = time.perf_counter() - started
-                return seconds, reply.is_success and len(reply.json()["predictions"]) == 3 * len(data.sites)
-
-            post(0)
-            for clients, count in ((1, CALLS), (CLIENTS, REQUESTS)):
-                with ThreadPoolExecutor(clients) as pool:
-                    seconds, good = zip(*pool.map(post, range(count)), strict=True)
-                median, p99 = 1000 * np.percentile(seconds, [50, 99])
-                failed = f"{good.count(False)} of {count} failed"
-                print(f"HTTP, {clients} client(s): median {median:.0f} ms, p99 {p99:.0f} ms, {failed}")
+            for hours, clients, count in ((1, 1, CALLS), (10, 1, CALLS), (1, CLIENTS, REQUESTS)):
+                print(f"HTTP, {hours} h of readings, {clients_post(web, url, requests(data, hours), clients, count)}")
+            largest = max(child.memory_info().rss for child in psutil.Process().children(recursive=True))
+            print(f"The server then holds {largest / 1e6:,.0f} MB.")
 
 
 def main() -> None:
@@ -89,9 +94,9 @@ def main() -> None:
     print(f"{data.about.name}: {len(data.sites)} sites, medians of {len(hour)} calls on one thread")
     with threads(1):
         through_api(models, "an hour of readings:", hour)
-        through_api(models, "a day of readings:", requests(data, 24))
+        through_api(models, "ten hours of readings:", requests(data, 10))
         through_api(models, "an hour, already read:", [read_data(table, {}, models["mtp"]) for table in hour])
-    over_http(folder / "mtp", data, hour)
+    over_http(folder / "mtp", data)
 
 
 if __name__ == "__main__":
