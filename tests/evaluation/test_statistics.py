@@ -13,11 +13,12 @@ from roadstate.evaluation.reliability import calibration_error, reliability
 from roadstate.evaluation.results import Group, Results
 from roadstate.evaluation.statistics import Ranking, estimate_mean, estimate_measures, rank_models
 from roadstate.evaluation.summary import HorizonSummary, Summary
+from roadstate.reporting.study.attribution import attribution
 from roadstate.tasks.scores import confusion, measures
 
 N = 400
 LABELS = np.arange(N) % 2
-SETTINGS = {"visual": True, "lr": 1e-4, "width": 128, "fusion": "own"}
+SETTINGS = {"visual": True, "lr": 1e-4, "width": 128, "fusion": "own", "context": True}
 
 
 def part(wrong, blocks=None):
@@ -156,3 +157,12 @@ def test_a_failed_seed_enters_no_mean():
     results = Results([run(40), replace(run(0), seed=1, error="diverged", horizons=())])
     assert results.estimate(Group("chinatown", "mtp-paper"), None, "accuracy").mean == pytest.approx(0.9)
     assert [failed.seed for failed in results.failed] == [1]
+
+
+def test_a_gain_goes_to_the_part_whose_loss_costs_it_on_real_data():
+    runs = [run(40, "mtp"), run(40, "mtp", visual=False), run(120, "mtp", context=False), run(200, visual=False)]
+    runs += [run(0, "mtp", "simulated-freeway"), run(200, "mtp", "simulated-freeway", visual=False)]
+    assert str(attribution(Results(runs))).strip().splitlines()[2:] == [
+        "| mtp | the context | ours | +0.200 | 1 | 0 | 0 |",
+        "| mtp | the visual branch | the paper's | +0.000 | 0 | 1 | 0 |",
+    ]

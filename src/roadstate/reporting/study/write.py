@@ -13,6 +13,7 @@ from roadstate.files import atomic_folder, write_text
 from roadstate.reporting import figures, markdown
 from roadstate.reporting.markdown import Markdown
 from roadstate.reporting.study import charts, experiment_tables, published_tables, score_tables, slice_tables
+from roadstate.reporting.study.attribution import attribution
 from roadstate.reporting.study.contents import Study, place
 from roadstate.reporting.study.results_csv import write_results
 
@@ -48,6 +49,7 @@ def write_report(study: Study, folder: Path) -> None:
             study=study,
             results=study.results,
             show=show,
+            gains=attribution(study.results),
             place=place,
             is_real=is_real,
             table=markdown.table,
