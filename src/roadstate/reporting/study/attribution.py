@@ -32,7 +32,7 @@ def _gains(results: Results, model: str, setting: str) -> list[Estimate]:
         for base in bases
         for other, value in results.changed(base, setting).items()
         for minutes in results.horizons(base.dataset)
-        if not value and (gain := results.difference(base, other, minutes))
+        if other.model == model and not value and (gain := results.difference(base, other, minutes))
     ]
 
 
@@ -43,7 +43,7 @@ def attribution(results: Results) -> Markdown:
         found = {part: gains for setting, part in PARTS.items() if (gains := _gains(results, model, setting))}
         means = {part: fmean(gain.mean for gain in gains) for part, gains in found.items()}
         for whose, name in sorted(means, key=means.__getitem__, reverse=True):
-            verdicts = [gain.verdict for gain in found[whose, name]]
+            verdicts: list[str] = [gain.verdict for gain in found[whose, name]]
             counts = map(verdicts.count, ("ahead", "tie", "behind"))
             rows.append([model, name, whose, f"{means[whose, name]:+z.3f}", *counts])
     return table(["model", "part", "whose", "mean gain", "helps", "tie", "harms"], rows, left=3)
