@@ -179,3 +179,10 @@ def test_lost_grip_is_the_same_in_any_unit():
     ours, theirs = (np.stack(list(stores_of(one).slipperiness(data.state))) for one in (data, percent))
     assert ours[-3].max() > 2
     np.testing.assert_allclose(ours, theirs, atol=0.01)
+
+
+def test_the_earlier_steps_alone_give_the_same_inputs():
+    data = table()
+    data.numbers["precipitation_mm"] = np.random.default_rng(1).random((STEPS, SITES), "f4")
+    task = prepare(data).task
+    np.testing.assert_equal(batch(task, data.before(121), 120), batch(task, data, 120))

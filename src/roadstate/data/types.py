@@ -1,7 +1,7 @@
 """What every reader returns, whatever the file's format. N cases, C channels, L or T steps, S sites."""
 
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -114,6 +114,19 @@ class SurfaceTable(TimeTable):
     frames: Array | None = None
     """[T, S] int32 into `frame_paths`; -1 where there is no frame."""
     frame_paths: tuple[str, ...] = ()
+
+    def before(self, step: int) -> Self:
+        """The earlier steps, without a copy. Their samples keep their numbers."""
+        return replace(
+            self,
+            times=self.times[:step],
+            utc_offsets_s=None if self.utc_offsets_s is None else self.utc_offsets_s[:step],
+            present=self.present[:step],
+            state=self.state[:step],
+            numbers={name: values[:step] for name, values in self.numbers.items()},
+            categories={name: replace(one, codes=one.codes[:step]) for name, one in self.categories.items()},
+            frames=None if self.frames is None else self.frames[:step],
+        )
 
 
 Data = SeriesSet | SpeedTable | SurfaceTable

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 import numpy as np
 import torch
 
-from roadstate.data.types import SeriesSet
+from roadstate.data.types import SeriesSet, SurfaceTable
 from roadstate.errors import RoadstateError
 from roadstate.modalities.base import Modality, ModalitySettings
 from roadstate.modalities.embeddings import EmbeddingCache
@@ -41,6 +41,15 @@ def augment(prepared: Prepared, settings: ModelSettings, cache: EmbeddingCache) 
         if modality := modality_type(name).fit(task, data, inputs, seen.index, settings, cache):
             fitted[name], inputs = modality, modality.attach(data, inputs, cache)
     return fitted, inputs
+
+
+def _without_test_span(prepared: Prepared) -> Prepared:
+    """The context of road weather is built for every step, and is the largest thing that training holds."""
+    data, split = prepared.data, prepared.split
+    if not isinstance(data, SurfaceTable):
+        return prepared
+    last = max(part.index.max(initial=0) for part in (split.train, split.validation))
+    return replace(prepared, data=data.before(int(last) // len(data.sites) + 1))
 
 
 def _calibrate(
@@ -77,7 +86,7 @@ def _fit_once(
     checkpoint: Path | None,
 ) -> Model:
     task, split = prepared.task, prepared.split
-    modalities, inputs = augment(prepared, settings, cache)
+    modalities, inputs = augment(_without_test_span(prepared), settings, cache)
     samples = undersample(split.train, settings.per_class, seed)
     shift = prior_shift(split.counts, samples.counts(len(task.classes))).astype(np.float32) * settings.correct_prior
     samples = at_most(samples, settings.max_samples, seed)
