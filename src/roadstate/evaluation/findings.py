@@ -62,7 +62,8 @@ def judge(comparisons: list[Comparison], rule: Rule, missing: str = "", absent: 
     return (NOT_HELD if not holds else NOT_TESTABLE if missing else HELD), evidence
 
 
-def _bases(results: Results, model: str, *, frames: bool = False) -> list[Group]:
+def real_groups(results: Results, model: str, *, frames: bool = False) -> list[Group]:
+    """A model's own finished runs on real data; with `frames`, only where it saw any."""
     groups = [group for group in results.finished if group[1:] == (model, "") and is_real(group.dataset)]
     return [group for group in groups if (run := results.first(group)) and (run.frames or not frames)]
 
@@ -77,7 +78,7 @@ def _compare(results: Results, base: Group, rivals: Iterable[Group]) -> list[Com
 
 
 def _against_baselines(results: Results) -> tuple[str, str]:
-    rivals = {base: [Group(base.dataset, name) for name in published.BASELINES] for base in _bases(results, MTP)}
+    rivals = {base: [Group(base.dataset, name) for name in published.BASELINES] for base in real_groups(results, MTP)}
     absent = {rival.model for groups in rivals.values() for rival in groups if not results.first(rival)}
     missing = f"Results are missing for {len(absent)} of the eight." if absent else ""
     comparisons = [one for base, groups in rivals.items() for one in _compare(results, base, groups)]
@@ -86,7 +87,7 @@ def _against_baselines(results: Results) -> tuple[str, str]:
 
 def _against_published(results: Results) -> tuple[str, str]:
     comparisons = []
-    for base in _bases(results, MTP):
+    for base in real_groups(results, MTP):
         if base.dataset in published.DATASETS and (ours := results.estimate(base, None, "accuracy")):
             theirs = published.SCORES[MTP][base.dataset]["accuracy"]
             difference = Estimate(ours.mean - theirs, ours.resampled - theirs)
@@ -141,7 +142,7 @@ CHANGES = {
 
 def _changed(results: Results, model: str, change: Change) -> tuple[str, str]:
     comparisons = []
-    for base in _bases(results, model, frames=change.frames):
+    for base in real_groups(results, model, frames=change.frames):
         found = results.changed(base, change.setting).items()
         rivals = [group for group, value in found if group.model in (model, "concatenation") and change.rivals(value)]
         comparisons += _compare(results, base, rivals)

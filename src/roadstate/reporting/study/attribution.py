@@ -2,7 +2,8 @@
 
 from statistics import fmean
 
-from roadstate.evaluation.results import Group, Results, is_real
+from roadstate.evaluation.findings import real_groups
+from roadstate.evaluation.results import Results
 from roadstate.evaluation.statistics import Estimate
 from roadstate.models.registry import DEFAULT_MODELS
 from roadstate.reporting.markdown import Markdown
@@ -26,10 +27,9 @@ PARTS = {
 
 
 def _gains(results: Results, model: str, setting: str) -> list[Estimate]:
-    bases = (group for group in results.finished if group == Group(group.dataset, model) and is_real(group.dataset))
     return [
         gain
-        for base in bases
+        for base in real_groups(results, model)
         for other, value in results.changed(base, setting).items()
         for minutes in results.horizons(base.dataset)
         if other.model == model and not value and (gain := results.difference(base, other, minutes))
