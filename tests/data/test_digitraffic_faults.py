@@ -6,7 +6,7 @@ import sys
 import pytest
 from PIL import Image
 
-from roadstate.data.digitraffic import client
+from roadstate import retries
 from roadstate.errors import RoadstateError
 from tests.data.digitraffic_service import FINLAND, Clock, Service, files, table
 from tests.data.local_server import Answer
@@ -53,7 +53,7 @@ def test_a_time_out_is_retried(service, tmp_path, clean):
 
 def test_waits_double_and_obey_retry_after(service, tmp_path, monkeypatch):
     clock = Clock()
-    monkeypatch.setattr(client, "time", clock)
+    monkeypatch.setattr(retries, "time", clock)
     service.faults = {".jpg": [Answer(status=500)] * 2 + [Answer(status=429, headers={"Retry-After": "100"})]}
     service.collect(tmp_path, backoff_s=4)
     assert clock.seconds == pytest.approx(4 + 8 + 100, abs=0.01)

@@ -1,14 +1,18 @@
 import hashlib
 import json
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 from types import SimpleNamespace
 
 import pytest
 
+from roadstate import retries
 from roadstate.data import download
 from roadstate.data.source_entry import File, Source
 from roadstate.data.sources import SOURCES, fetch
 from roadstate.data.types import About
 from roadstate.errors import RoadstateError
+from tests.data.digitraffic_service import Clock
 from tests.data.local_server import Answer, serve
 
 BODY = b"time,a\n" + b"2024-01-01 00:00,61.5\n" * 500
@@ -20,10 +24,11 @@ def upstream(monkeypatch):
     """A server that gives the queued answers, and then the right file."""
     monkeypatch.delenv("ROADSTATE_MIRROR", raising=False)
     monkeypatch.setattr(download, "FIRST_WAIT_S", 0)
-    server = SimpleNamespace(queue=[], paths=[])
+    server = SimpleNamespace(queue=[], paths=[], agents=set())
 
-    def answer(path, _):
+    def answer(path, headers):
         server.paths.append(path)
+        server.agents.add(headers["User-Agent"])
         return server.queue.pop(0) if server.queue else Answer(BODY)
 
     with serve(answer) as server.url:
@@ -68,6 +73,30 @@ def test_a_lasting_fault_is_named_and_leaves_no_file(upstream, tmp_path, cause):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_limit_of_requests_a_minute_is_outlasted(upstream, tmp_path, monkeypatch):
+    clock = Clock()
+    monkeypatch.undo()
+    monkeypatch.delenv("ROADSTATE_MIRROR", raising=False)
+    monkeypatch.setattr(retries, "time", clock)
+    upstream.queue += [Answer(status=429)] * (download.ATTEMPTS - 1)
+    get(upstream.file, tmp_path / "unasked")
+    assert clock.seconds > 60
+    in_two_minutes = format_datetime(datetime.now(UTC) + timedelta(minutes=2), usegmt=True)
+    clock.seconds = 0
+    upstream.queue += [Answer(status=429, headers={"Retry-After": asked}) for asked in ("90", in_two_minutes)]
+    get(upstream.file, tmp_path / "asked")
+    assert clock.seconds == pytest.approx(90 + 120, abs=10)
+
+
+def test_files_keep_their_folders_upstream_and_in_the_mirror(upstream, tmp_path, monkeypatch):
+    nested = File("401137/1.csv", MD5, upstream.file.url)
+    get(nested, tmp_path / "mirror/mine")
+    monkeypatch.setenv("ROADSTATE_MIRROR", str(tmp_path / "mirror"))
+    get(nested, tmp_path / "out")
+    assert (tmp_path / "out/401137/1.csv").read_bytes() == BODY
+    assert len(upstream.paths) == 1
+
+
 def test_a_missing_file_is_not_asked_for_twice(upstream, tmp_path):
     upstream.queue.append(Answer(status=404))
     with pytest.raises(RoadstateError, match="HTTP 404"):
@@ -77,9 +106,11 @@ def test_a_missing_file_is_not_asked_for_twice(upstream, tmp_path):
 
 def test_a_zenodo_record_gives_the_address_and_the_checksum(upstream, tmp_path):
     entry = {"key": "a.csv", "checksum": f"md5:{MD5}", "links": {"self": f"{upstream.url}/content"}}
-    upstream.queue += [Answer(json.dumps({"files": [entry]}).encode()), Answer(b"damaged")]
+    record = Answer(json.dumps({"files": [entry]}).encode())
+    upstream.queue += [record, Answer(b"damaged"), record]
     get(File("a.csv", record=f"{upstream.url}/record"), tmp_path)
-    assert upstream.paths == ["/record", "/content", "/content"]
+    assert upstream.paths == ["/record", "/content"] * 2
+    assert [agent.split("/")[0] for agent in upstream.agents] == ["roadstate"]
     assert (tmp_path / "a.csv").read_bytes() == BODY
     with pytest.raises(RoadstateError, match="does not list"):
         get(File("b.csv", record=f"{upstream.url}/record"), tmp_path)
@@ -112,9 +143,10 @@ def test_an_unknown_name_lists_the_known_ones(tmp_path):
 
 
 def test_every_file_can_be_checked():
-    files = [file for source in SOURCES.values() for file in (*source.files, source.sites) if file]
+    files = [file for source in SOURCES.values() for file in source.all_files]
     assert all(file.bundled or file.record or len(file.md5) == 32 for file in files)
-    assert len({file.name for file in SOURCES["eismoinfo"].files}) == 202
+    counts = {"eismoinfo": 202, "aarhus": 150, "pems-urban": 168, "pemsd7m": 34}
+    assert {name: len({file.name for file in SOURCES[name].files}) for name in counts} == counts
 
 
 def test_bundled_sets_come_from_the_package(tmp_path):

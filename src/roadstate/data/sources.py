@@ -2,15 +2,19 @@
 
 from pathlib import Path
 
-from roadstate.data import eismoinfo_checksums
 from roadstate.data.source_entry import File, Source
 from roadstate.data.types import About
 from roadstate.errors import unknown
 
 SPEEDS = "https://zenodo.org/records/5724362/files"
-SENSORS = "https://raw.githubusercontent.com/liyaguang/DCRNN/602afd9d767d3aa1c9b3eac51710d6aeee12c227/data/sensor_graph"
+GITHUB = "https://raw.githubusercontent.com"
+SENSORS = f"{GITHUB}/liyaguang/DCRNN/602afd9d767d3aa1c9b3eac51710d6aeee12c227/data/sensor_graph"
 PEMS_SF = "https://zenodo.org/api/records/11206252"
-EISMOINFO = "https://raw.githubusercontent.com/VePink/eismoinfo-weather/aae4839172b337999197d1e8d081d87968f28019/LOGS"
+EISMOINFO = f"{GITHUB}/VePink/eismoinfo-weather/aae4839172b337999197d1e8d081d87968f28019/LOGS"
+CITYBENCH = f"{GITHUB}/CityBench/Benchmark/8884af6d907d7171910ae322ee66e32b89ebc491"
+PEMS_URBAN = f"{GITHUB}/suprobe/AT-Conv-LSTM/f06acbf9645ee08be673b5f49152dc3f049ab84e/data-urban"
+PEMSD7M = f"{GITHUB}/GaomingOrion/TrafficPrediction/27d5ca1a187fd120f3223bc9d08add582ca5df10/data"
+CHECKSUMS = Path(__file__).parent / "checksums"
 
 
 def _archive(name: str) -> tuple[File, ...]:
@@ -21,8 +25,9 @@ def _served(base: str, name: str, md5: str) -> File:
     return File(name, md5, f"{base}/{name}")
 
 
-def _listed(base: str, listing: str) -> tuple[File, ...]:
-    """The files that a listing in the format of `md5sum` names."""
+def _listed(base: str, data_set: str) -> tuple[File, ...]:
+    """The files that the set's listing in `checksums/` names, in its order. It has the format of `md5sum`."""
+    listing = (CHECKSUMS / f"{data_set}.md5").read_text(encoding="utf-8")
     rows = (line.split() for line in listing.splitlines())
     return tuple(_served(base, name, md5) for md5, name in rows)
 
@@ -113,6 +118,43 @@ _ENTRIES = (
         sites=_BAY_SITES,
     ),
     Source(
+        task="congestion",
+        about=About(
+            name="aarhus",
+            topic="Traffic speed on city streets and ring roads.",
+            background="Pairs of sensors in Aarhus report the mean speed between them every five minutes.",
+        ),
+        steps_per_day=288,
+        credit="CityPulse and the City of Aarhus, through CityBench; reported as CC BY 4.0.",
+        files=_listed(f"{CITYBENCH}/streams", "aarhus"),
+        sites=_served(f"{CITYBENCH}/dataset/MetaData", "trafficMetaData.csv", "638f5e37e55e5683dedd72e872eb6eba"),
+        options={"unit": "kmh"},
+    ),
+    Source(
+        task="congestion",
+        about=About(
+            name="pems-urban",
+            topic=_SPEED_TOPIC,
+            background="Seven loop detector stations in California report the mean speed every five minutes.",
+        ),
+        steps_per_day=288,
+        credit="Caltrans PeMS, from Zheng et al. 2020; no licence stated.",
+        files=_listed(PEMS_URBAN, "pems-urban"),
+    ),
+    Source(
+        task="congestion",
+        about=About(
+            name="pemsd7m",
+            topic=_SPEED_TOPIC,
+            background="Loop detectors around Los Angeles report the mean speed every five minutes, on weekdays.",
+        ),
+        steps_per_day=288,
+        credit="Caltrans PeMS; it matches PeMSD7(M) of Yu et al. 2018; no licence stated.",
+        files=_listed(PEMSD7M, "pemsd7m"),
+        extras=(_served(PEMSD7M, "distance.csv", "fd1ead9649a8336a1cca090bf76d271d"),),
+        options={"unit": "mph"},
+    ),
+    Source(
         task="surface",
         about=About(
             name="eismoinfo",
@@ -121,7 +163,7 @@ _ENTRIES = (
         ),
         steps_per_day=72,
         credit="Lithuanian road administration; collected by Vėjas Pinkevičius (repository under MIT).",
-        files=_listed(EISMOINFO, eismoinfo_checksums.LISTING),
+        files=_listed(EISMOINFO, "eismoinfo"),
         options={"validation_from": "2022-01-01", "test_from": "2022-01-15"},
     ),
     Source(

@@ -5,7 +5,6 @@ import hashlib
 import io
 import time
 from collections.abc import Callable
-from importlib.metadata import version
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,15 +14,14 @@ from PIL import Image
 from pydantic import BaseModel, HttpUrl, ValidationError
 
 from roadstate.data.digitraffic.options import CollectOptions
-from roadstate.data.download import describe_fault, is_passing_fault
 from roadstate.errors import RoadstateError
 from roadstate.files import atomic_file
+from roadstate.retries import USER_AGENT, describe_fault, is_passing_fault, retrying
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
 ATTEMPTS = 5  # With the default back-off, the waits outlast the service's one-minute window.
-LONGEST_WAIT_S = 300.0
 FAILURES_IN_A_ROW = 5
 
 
@@ -42,8 +40,7 @@ class Client:
     """A connection to the service. `cache` keeps the last reply to each address that has an ETag."""
 
     def __init__(self, options: CollectOptions, cache: Path) -> None:
-        name = f"roadstate/{version('roadstate')}"
-        headers = {"Digitraffic-User": name, "User-Agent": name, "Accept-Encoding": "gzip"}
+        headers = {"Digitraffic-User": USER_AGENT, "User-Agent": USER_AGENT, "Accept-Encoding": "gzip"}
         self._http = httpx.Client(headers=headers, timeout=options.timeout_s)
         self._options = options
         self._cache = cache
@@ -88,20 +85,7 @@ class Client:
         self.requests += 1
         return self._http.get(url, headers=headers)
 
-    def _wait(self, state: tenacity.RetryCallState) -> float:
-        error = state.outcome.exception() if state.outcome else None
-        asked = error.response.headers.get("Retry-After", "") if isinstance(error, httpx.HTTPStatusError) else ""
-        backoff = self._options.backoff_s * 2 ** (state.attempt_number - 1)
-        return min(max(backoff, float(asked) if asked.isdecimal() else 0), LONGEST_WAIT_S)
-
     def _retry(self, path: str, request: Callable[[], T]) -> T:
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(is_passing_fault),
-            stop=tenacity.stop_after_attempt(ATTEMPTS),
-            wait=self._wait,
-            sleep=time.sleep,
-            reraise=True,
-        )
         # A damaged body is most often stored that way, so it gets one more try and no wait.
         once_more = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_DamagedError),
@@ -109,7 +93,7 @@ class Client:
             reraise=True,
         )
         try:
-            result = once_more(retrying, request)
+            result = once_more(retrying(ATTEMPTS, self._options.backoff_s), request)
         except (httpx.HTTPError, _DamagedError) as error:
             self._failures = self._failures + 1 if is_passing_fault(error) else 0
             if self._failures >= FAILURES_IN_A_ROW:
