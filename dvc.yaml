@@ -174,7 +174,7 @@ stages:
     cmd: python -m pipeline.report
     deps:
       - data/recipes/report.json
-      - src/roadstate/reporting/study/templates
+      - src/roadstate/study/templates
       - data/valid
       - data/splits
       - data/augmented

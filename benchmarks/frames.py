@@ -16,8 +16,8 @@ import torch
 
 from roadstate.data.reading import read
 from roadstate.data.simulators import winter
-from roadstate.modalities.embeddings import EmbeddingCache
-from roadstate.modalities.frames import Frames, encode_frames, window_frames
+from roadstate.features.embeddings import EmbeddingCache
+from roadstate.features.frames.modality import Frames, encode_frames, window_frames
 from roadstate.models.registry import model_settings
 
 BATCH = 64

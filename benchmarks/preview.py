@@ -18,15 +18,15 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from torch import nn
 
-from roadstate.data.types import SURFACE_CLASSES, SurfaceTable
-from roadstate.training.painting import fit_painter
+from roadstate.data.types import SURFACE_CLASSES, TimeTable
+from roadstate.preview.painting import fit_painter
 
 Draw = Callable[[np.ndarray, int, int | None], np.ndarray]
 """Redraws a frame in a class, given its site's number."""
 CLASSES = range(len(SURFACE_CLASSES))
 
 
-def labelled_frames(data: SurfaceTable, span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def labelled_frames(data: TimeTable, span: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Frames [N, h, w, 3], classes [N] and sites [N]."""
     assert data.frames is not None
     numbers, states = data.frames[span], data.state[span]
@@ -114,14 +114,14 @@ def contact_sheet(draw: Draw, held: tuple, path: Path) -> None:
 
 def main() -> None:
     from roadstate.data.reading import read
-    from roadstate.training.preparation import prepare
+    from roadstate.tasks.preparation import prepare
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--span", choices=["validation", "test"], default="test")
     parser.add_argument("--sheet", type=Path)
     arguments = parser.parse_args()
     data = read("simulated-winter")
-    assert isinstance(data, SurfaceTable)
+    assert isinstance(data, TimeTable)
     split = prepare(data).split
     validation, test = (int(part.index.min()) // len(data.sites) for part in (split.validation, split.test))
     train = labelled_frames(data, slice(validation))

@@ -13,8 +13,8 @@ import roadstate
 from roadstate.data.reading import read
 from roadstate.evaluation.scoring import score
 from roadstate.files import home
+from roadstate.tasks.preparation import prepare
 from roadstate.training.device import threads
-from roadstate.training.preparation import prepare
 
 MODELS = ("mtp", "gradient-boosting")
 ROUNDS = 2

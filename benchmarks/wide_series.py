@@ -16,9 +16,9 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 
 from roadstate.data.types import About, SeriesSet
+from roadstate.models.fitting import fit_model
 from roadstate.models.registry import MODELS, model_settings, task_defaults
-from roadstate.training.fitting import fit_model
-from roadstate.training.preparation import prepare
+from roadstate.tasks.preparation import prepare
 
 TRAIN, TEST, CHANNELS, STEPS, CLASSES = 267, 173, 963, 144, 7
 LIMIT_GB = 4

@@ -9,13 +9,13 @@ from typing import Any
 from pipeline.runs import Run, each_run, fit_run, load_prepared, outcome
 from pipeline.scoring import SUMMARIES, fitted_model, metrics, score_run
 from pipeline.stage import MODELS, RECIPES, RESULTS, params, read_json, run_stage, write_json
-from roadstate.evaluation.features import FEATURES, map_features
 from roadstate.evaluation.summary import Summaries, Summary
 from roadstate.files import atomic_folder
 from roadstate.records import load_record, save_record
+from roadstate.study.feature_map import FEATURES, map_features
+from roadstate.tasks.preparation import Prepared
 from roadstate.training import device
 from roadstate.training.checkpoints import work_key
-from roadstate.training.preparation import Prepared
 
 
 def can_differ(settings: dict[str, Any], base: dict[str, Any], prepared: Prepared) -> bool:

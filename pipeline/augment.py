@@ -4,10 +4,11 @@ import numpy as np
 
 from pipeline.runs import load_prepared
 from pipeline.stage import AUGMENTED, RECIPES, params, read_json, run_stage, write_json
-from roadstate.modalities.embeddings import EmbeddingCache
+from roadstate.features.embeddings import EmbeddingCache
+from roadstate.models import fitting
 from roadstate.models.registry import DEFAULT_MODELS, model_settings
 from roadstate.reporting.examples import draw_examples, pick_examples
-from roadstate.training import device, fitting
+from roadstate.training import device
 
 BATCH = 4096
 

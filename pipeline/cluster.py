@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from roadstate.errors import RoadstateError
 from roadstate.files import home
-from roadstate.training.mlflow_store import tracking_uri
-from roadstate.training.parent_runs import GROUP, PARENT
+from roadstate.tracking.parent_runs import GROUP, PARENT
+from roadstate.tracking.store import tracking_uri
 
 T = TypeVar("T")
 SCHEDULER = "ROADSTATE_DASK_SCHEDULER"

@@ -29,7 +29,7 @@ def settings_of(given: dict[str, Any], task: str, model: str, variant: dict[str,
     for layer in (given["preset"].get("settings"), given["train"]):
         own = dict(((layer or {}).get(model) or {}).get(task) or {})
         named = own.pop("configuration", None)
-        changes |= (resolve_name(f"roadstate.models.{named}") if named else {}) | own
+        changes |= (resolve_name(f"roadstate.models.networks.{named}") if named else {}) | own
     return model_settings(model, task, changes | (variant or {})).model_dump(mode="json")
 
 
@@ -42,9 +42,9 @@ def model_recipe(given: dict[str, Any], task: str, model: str) -> Recipe:
 
 def augment_recipe(given: dict[str, Any], task: str) -> Recipe:
     """Only those settings of the task's default model that decide its text or its frames."""
-    from roadstate.modalities.frames import FrameSettings
-    from roadstate.modalities.text import TextSettings
-    from roadstate.tasks.base import InputSettings
+    from roadstate.features.blocks import InputSettings
+    from roadstate.features.frames.modality import FrameSettings
+    from roadstate.features.text.modality import TextSettings
 
     kind, settings = (
         FrameSettings if task == "surface" else TextSettings,

@@ -12,7 +12,7 @@ from roadstate.files import atomic_folder
 from roadstate.models.registry import DEFAULT_MODELS
 from roadstate.records import save_record
 from roadstate.reporting.figures import horizon_name
-from roadstate.reporting.study.pictures import draw_pictures
+from roadstate.study.pictures import draw_pictures
 from roadstate.training import device
 
 

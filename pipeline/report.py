@@ -4,12 +4,12 @@ from typing import Any
 
 from pipeline.scoring import SUMMARIES
 from pipeline.stage import AUGMENTED, RECIPES, REPORTS, RESULTS, SPLITS, VALID, read_json, run_stage
-from roadstate.evaluation.features import FEATURES, FeatureMap
-from roadstate.evaluation.results import Group, Results
 from roadstate.evaluation.summary import Summaries
 from roadstate.records import load_record
-from roadstate.reporting.study.contents import Dataset, Experiment, Study
-from roadstate.reporting.study.write import write_report
+from roadstate.study.contents import Dataset, Experiment, Study
+from roadstate.study.feature_map import FEATURES, FeatureMap
+from roadstate.study.results import Group, Results
+from roadstate.study.write import write_report
 
 
 def _dataset(name: str, models: dict[str, dict[str, Any]]) -> Dataset:

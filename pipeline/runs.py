@@ -18,19 +18,19 @@ import torch
 
 from pipeline.cluster import SCHEDULER, name_group, spread
 from pipeline.stage import AUGMENTED, ENCODED, load_data, write_json
+from roadstate.artifacts.folder import save_model
 from roadstate.errors import RoadstateError, one_line
-from roadstate.modalities.embeddings import EmbeddingCache
+from roadstate.features.embeddings import EmbeddingCache
+from roadstate.models.fitting import cross_validate, fit_model
+from roadstate.models.model import Model
 from roadstate.models.registry import network_type
 from roadstate.records import digest, load_record
 from roadstate.tasks.base import Split
+from roadstate.tasks.preparation import Prepared
 from roadstate.tasks.registry import task_type
+from roadstate.tracking.runs import track
 from roadstate.training import device
 from roadstate.training.checkpoints import resumable, work_folder, work_key
-from roadstate.training.fitting import cross_validate, fit_model
-from roadstate.training.folder import save_model
-from roadstate.training.model import Model
-from roadstate.training.preparation import Prepared
-from roadstate.training.tracking import track
 
 T = TypeVar("T")
 MODEL, OUTCOME = "model", "outcome.json"

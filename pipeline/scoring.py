@@ -9,13 +9,13 @@ from statistics import fmean
 import numpy as np
 
 from pipeline.runs import MODEL, Run, embedding_cache, load_prepared, outcome
+from roadstate.artifacts.folder import load_model
 from roadstate.evaluation.scoring import score
 from roadstate.evaluation.summary import Summary, summarise
+from roadstate.models.model import Model
 from roadstate.reporting import figures
 from roadstate.tasks.scores import MEASURES
 from roadstate.training import device
-from roadstate.training.folder import load_model
-from roadstate.training.model import Model
 
 SUMMARIES = "summaries"
 

@@ -20,14 +20,14 @@ from filelock import FileLock, Timeout
 
 from roadstate.errors import RoadstateError, one_line
 from roadstate.files import home
-from roadstate.training.mlflow_store import QUIET, runs_page, tracking_uri
-from roadstate.training.parent_runs import close_abandoned
+from roadstate.tracking.parent_runs import close_abandoned
+from roadstate.tracking.store import QUIET, runs_page, tracking_uri
 
 HOST = "127.0.0.1"
 DEPLOYMENTS = ("reproduce", "retrain", "score", "collect")
 START_S, STOP_S = 300, 20
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-CREATE_STORE = "from roadstate.training.mlflow_store import open_tracking as o; print(o()[1])"
+CREATE_STORE = "from roadstate.tracking.store import open_tracking as o; print(o()[1])"
 """In a process of its own, so that this one stays small."""
 FLOW_ENDED = re.compile(r"\| Flow run .* - Finished in state")
 FIXED = {

@@ -14,8 +14,8 @@ from prefect.runtime import flow_run
 from prefect.states import Failed
 
 from roadstate.errors import RoadstateError, one_line
-from roadstate.training.mlflow_store import open_tracking
-from roadstate.training.parent_runs import NOTE, parent_run
+from roadstate.tracking.parent_runs import NOTE, parent_run
+from roadstate.tracking.store import open_tracking
 
 MLFLOW_UI = "ROADSTATE_MLFLOW_UI"
 RETRY_DELAYS_S = (2.0, 30.0)

@@ -13,7 +13,7 @@ import roadstate
 from roadstate.cli import app
 from roadstate.data.simulators import winter
 from roadstate.errors import RoadstateError
-from roadstate.reporting import preview_sheet
+from roadstate.preview import sheet as preview_sheet
 from tests.data.digitraffic_service import Service
 
 DAYS = 4

@@ -9,7 +9,7 @@ import pytest
 
 import roadstate as api
 from roadstate.evaluation.scoring import RESULT_KEYS
-from roadstate.training.tracking import open_tracking
+from roadstate.tracking.runs import open_tracking
 
 
 def test_evaluate_on_the_fitted_file_gives_the_test_figures_of_fit(roadstate, case):

@@ -7,7 +7,7 @@ import pytest
 
 from roadstate.data.expectations import validate
 from roadstate.data.suites import SUITES
-from roadstate.data.types import About, Category, SeriesSet, Site, SpeedTable, SurfaceTable
+from roadstate.data.types import About, Category, SeriesSet, Site, TimeTable
 from roadstate.errors import RoadstateError
 
 T, S = 400, 3
@@ -24,8 +24,9 @@ SERIES = SeriesSet(
     labels=("x", "y") * (T // 2),
     test=np.arange(T) >= 300,
 )
-SPEEDS = SpeedTable(**GRID, speed_mph=60 + NOISE)
-SURFACE = SurfaceTable(
+SPEEDS = TimeTable.of_speeds(**GRID, speed_mph=60 + NOISE)
+SURFACE = TimeTable(
+    task="surface",
     **GRID,
     present=np.ones((T, S), bool),
     state=np.where(NOISE > 1, 2, 0).astype(np.int8),
@@ -41,7 +42,8 @@ def put(array, where, value):
 
 
 def spoilt(data, name, where, value):
-    return replace(data, **{name: put(getattr(data, name), where, value)})
+    changed = put(getattr(data, name), where, value)
+    return data.with_speeds(changed) if name == "speed_mph" else replace(data, **{name: changed})
 
 
 def with_air(where, value):

@@ -7,13 +7,13 @@ import pytest
 from scipy import stats
 from sklearn.calibration import calibration_curve
 
-from roadstate.evaluation import published
-from roadstate.evaluation.findings import HELD, NOT_HELD, NOT_TESTABLE, findings
 from roadstate.evaluation.reliability import calibration_error, reliability
-from roadstate.evaluation.results import Group, Results
 from roadstate.evaluation.statistics import Ranking, estimate_mean, estimate_measures, rank_models
 from roadstate.evaluation.summary import HorizonSummary, Summary
-from roadstate.reporting.study.attribution import attribution
+from roadstate.study import published
+from roadstate.study.attribution import attribution
+from roadstate.study.findings import HELD, NOT_HELD, NOT_TESTABLE, findings
+from roadstate.study.results import Group, Results
 from roadstate.tasks.scores import confusion, measures
 
 N = 400

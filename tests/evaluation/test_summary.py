@@ -5,15 +5,15 @@ import pandas as pd
 import pytest
 from torch import nn
 
-from roadstate.data.types import About, Site, SpeedTable
+from roadstate.data.types import About, Site, TimeTable
 from roadstate.evaluation.cost import multiply_adds, parameters
 from roadstate.evaluation.scoring import score
 from roadstate.evaluation.summary import Summary, summarise
+from roadstate.models.fitting import fit_model
 from roadstate.models.network import Network
 from roadstate.models.registry import model_settings
 from roadstate.records import digest, load_record, save_record
-from roadstate.training.fitting import fit_model
-from roadstate.training.preparation import prepare
+from roadstate.tasks.preparation import prepare
 
 SITES = 3
 
@@ -23,7 +23,7 @@ def scored():
     times = np.datetime64("2024-04-01", "s") + np.arange(288 * 15) * 300
     speeds = np.random.default_rng(0).choice([66, 50, 20, np.nan], (len(times), SITES), p=[0.6, 0.2, 0.15, 0.05])
     sites = tuple(Site(id=f"s{number}") for number in range(SITES))
-    data = SpeedTable(about=About(name="made"), times=times, step_s=300, sites=sites, speed_mph=speeds)
+    data = TimeTable.of_speeds(about=About(name="made"), times=times, step_s=300, sites=sites, speed_mph=speeds)
     prepared = prepare(data)
     model = fit_model(prepared, "persistence", model_settings("persistence", "congestion"))
     return score(model, data, prepared.split.test)

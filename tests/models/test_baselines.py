@@ -8,10 +8,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from roadstate.errors import RoadstateError
-from roadstate.models.baselines import cafo, interpgn, lightts, shapenet, svp_t
-from roadstate.models.layers.subsequences import sliding_distances
-from roadstate.models.layers.svm import LinearSVM
 from roadstate.models.network import Shape
+from roadstate.models.networks.baselines import cafo, interpgn, lightts, shapenet, svp_t
+from roadstate.models.networks.layers.subsequences import sliding_distances
+from roadstate.models.networks.layers.svm import LinearSVM
 from roadstate.models.registry import model_settings, network_type
 
 BASELINES = ["tst", "shapenet", "patchtst", "svp-t", "lightts", "moderntcn", "cafo", "interpgn"]

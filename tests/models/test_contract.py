@@ -8,13 +8,13 @@ import pytest
 import torch
 from PIL import Image
 
-from roadstate.data.types import About, SeriesSet, Site, SpeedTable, SurfaceTable
+from roadstate.artifacts.folder import load_model, save_model
+from roadstate.data.types import About, SeriesSet, Site, TimeTable
+from roadstate.models.fitting import fit_model
 from roadstate.models.registry import MODELS, model_settings, network_type, task_defaults
 from roadstate.tasks.base import TaskSettings
+from roadstate.tasks.preparation import prepare
 from roadstate.training.device import device, tensors
-from roadstate.training.fitting import fit_model
-from roadstate.training.folder import load_model, save_model
-from roadstate.training.preparation import prepare
 
 CASES = [(name, task) for name in MODELS for task in task_defaults(name)]
 HORIZONS_MIN = {"series": None, "congestion": (5, 15), "surface": (0, 20)}
@@ -44,7 +44,9 @@ def spells(step_s):
 
 def congestion(random, folder):
     classes, table = spells(300)
-    return SpeedTable(**table, speed_mph=np.array([68, 50, 25])[classes] + random.normal(0, 1.5, classes.shape))
+    return TimeTable.of_speeds(
+        **table, speed_mph=np.array([68, 50, 25])[classes] + random.normal(0, 1.5, classes.shape)
+    )
 
 
 def surface(random, folder):
@@ -53,7 +55,8 @@ def surface(random, folder):
     for number, path in enumerate(paths):
         Image.fromarray(random.integers(50, size=(32, 32, 3), dtype=np.uint8) + number % 3 * 100).save(path)
     air = np.array([8, 1, -6])[classes] + random.normal(0, 0.5, classes.shape)
-    return SurfaceTable(
+    return TimeTable(
+        task="surface",
         **table,
         present=np.ones(classes.shape, bool),
         state=classes.astype(np.int8),

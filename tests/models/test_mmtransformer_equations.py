@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from roadstate.errors import RoadstateError
-from roadstate.models.mmtransformer.attention import CrossAttention
-from roadstate.models.mmtransformer.classifier import Classifier, Evidence, Widths
-from roadstate.models.mmtransformer.features import AuxiliaryFeatures, fill_missing_steps
+from roadstate.features.encoding import soft_label_encode
+from roadstate.models.networks.mmtransformer.attention import CrossAttention
+from roadstate.models.networks.mmtransformer.classifier import Classifier, Evidence, Widths
+from roadstate.models.networks.mmtransformer.features import AuxiliaryFeatures, fill_missing_steps
 from roadstate.models.registry import model_settings
-from roadstate.tasks.encoding import soft_label_encode
 
 STEPS, WIDTH, HEADS, SITES = 5, 16, 4, 3
 

@@ -13,16 +13,16 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from torch.nn import functional as F
 
-from roadstate.modalities.images import image_planes
-from roadstate.models.mtp.contrastive import cross_modal_contrastive, supervised_contrastive
-from roadstate.models.mtp.frequency_mlp import FrequencyMLP
-from roadstate.models.mtp.fusion import Fusion
-from roadstate.models.mtp.image import ImageGenerator, PatchEncoder
-from roadstate.models.mtp.kernel_head import CENTRES, RIDGE, KernelHead, relevance
-from roadstate.models.mtp.network import MTP
-from roadstate.models.mtp.spectrum import SpectrumBlock, fir_bank
-from roadstate.models.mtp.transitions import Transitions
+from roadstate.features.images import image_planes
 from roadstate.models.network import Shape, cross_entropy
+from roadstate.models.networks.mtp.contrastive import cross_modal_contrastive, supervised_contrastive
+from roadstate.models.networks.mtp.frequency_mlp import FrequencyMLP
+from roadstate.models.networks.mtp.fusion import Fusion
+from roadstate.models.networks.mtp.image import ImageGenerator, PatchEncoder
+from roadstate.models.networks.mtp.kernel_head import CENTRES, RIDGE, KernelHead, relevance
+from roadstate.models.networks.mtp.network import MTP
+from roadstate.models.networks.mtp.spectrum import SpectrumBlock, fir_bank
+from roadstate.models.networks.mtp.transitions import Transitions
 from roadstate.models.registry import model_settings
 
 

@@ -1,6 +1,6 @@
 """The preset `paper`, cut down to one small data set for series and for speeds, and to one short epoch."""
 
-from roadstate.evaluation.published import BASELINES
+from roadstate.study.published import BASELINES
 
 SHORT = {"epochs": 1, "min_steps": 0, "epoch_samples": 128, "max_samples": 256}
 

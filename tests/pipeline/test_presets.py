@@ -12,7 +12,7 @@ from pipeline.configure import configure
 from roadstate.api.presets import use_preset
 from roadstate.cli import app
 from roadstate.errors import RoadstateError
-from roadstate.models.mmtransformer.settings import PAPER_ENCODER
+from roadstate.models.networks.mmtransformer.settings import PAPER_ENCODER
 
 ROOT = Path(__file__).parents[2]
 BEFORE, AFTER = (

@@ -100,12 +100,12 @@ def test_mlflow_holds_each_run_whole(done):
 
 
 def test_a_changed_baseline_leaves_mtp_and_its_ablations_alone(done):
-    with edited(done, "src/roadstate/models/baselines/lightts.py", "\nimport", "\n# changed\nimport") as stale:
+    with edited(done, "src/roadstate/models/networks/baselines/lightts.py", "\nimport", "\n# changed\nimport") as stale:
         assert stale == {"train-series@chinatown-lightts", "evaluate-series@chinatown-lightts"}
 
 
 def test_a_changed_table_reruns_the_report_alone(done):
-    with edited(done, "src/roadstate/reporting/study/score_tables.py", "best other", "best rival") as stale:
+    with edited(done, "src/roadstate/study/score_tables.py", "best other", "best rival") as stale:
         assert stale == {"report"}
 
 

@@ -5,19 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadstate.data.types import About, Site, SpeedTable
+from roadstate.data.types import About, Site, TimeTable
 from roadstate.errors import RoadstateError
-from roadstate.tasks.base import InputSettings, TaskSettings
-from roadstate.tasks.congestion import CongestionTask
-from roadstate.tasks.level_of_service import level_of_service
-from roadstate.tasks.usual_speeds import find_neighbours
-from roadstate.training.preparation import prepare
+from roadstate.features.blocks import InputSettings
+from roadstate.features.speeds.usual_day import find_neighbours
+from roadstate.tasks.base import TaskSettings
+from roadstate.tasks.congestion.level_of_service import level_of_service
+from roadstate.tasks.congestion.task import CongestionTask
+from roadstate.tasks.preparation import prepare
 
 
 def table(speeds, step_s=300, free_flow=None):
     times = np.datetime64("2024-03-04T00:00:00") + np.arange(len(speeds)) * np.timedelta64(step_s, "s")
     sites = tuple(Site(id=f"s{number}", free_flow_mph=free_flow) for number in range(speeds.shape[1]))
-    return SpeedTable(about=About(name="road"), times=times, step_s=step_s, sites=sites, speed_mph=speeds)
+    return TimeTable.of_speeds(about=About(name="road"), times=times, step_s=step_s, sites=sites, speed_mph=speeds)
 
 
 def noisy(steps=600, sites=3, top=70, seed=0):
@@ -98,8 +99,8 @@ def test_no_input_depends_on_anything_after_t(t, top):
     data = replace(data, sites=(*data.sites[:2], Site(id="new")))
     changed = data.speed_mph.copy()
     changed[t + 1 :] = noisy(2400, seed=1)[t + 1 :]
-    cut = replace(data, times=data.times[: t + 1], speed_mph=changed[: t + 1])
-    versions = (data, replace(data, speed_mph=changed), cut)
+    cut = data.during(slice(t + 1))
+    versions = (data, data.with_speeds(changed), cut)
     first, *others = (task.inputs(version, InputSettings())(3 * t + np.arange(3)) for version in versions)
     for other in others:
         for name in first:
@@ -110,7 +111,7 @@ def test_no_input_depends_on_anything_after_t(t, top):
 def test_the_order_of_the_sites_changes_no_input():
     data = table(noisy())
     task, order = prepare(data).task, [2, 0, 1]
-    moved = replace(data, sites=tuple(data.sites[i] for i in order), speed_mph=data.speed_mph[:, order])
+    moved = data.at_sites(order)
     before = task.inputs(data, InputSettings())(1500 + np.array(order))
     after = task.inputs(moved, InputSettings())(1500 + np.arange(3))
     for name in before:

@@ -8,12 +8,13 @@ from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 
 from roadstate.data.types import About, SeriesSet
 from roadstate.errors import RoadstateError
-from roadstate.tasks.base import InputSettings, Samples
-from roadstate.tasks.encoding import soft_label_encode
+from roadstate.features.blocks import InputSettings
+from roadstate.features.encoding import soft_label_encode
+from roadstate.tasks.base import Samples
+from roadstate.tasks.preparation import prepare
 from roadstate.tasks.sampling import prior_shift, undersample
 from roadstate.tasks.scores import confusion, measures
-from roadstate.tasks.series import fill_gaps
-from roadstate.training.preparation import prepare
+from roadstate.tasks.series.task import fill_gaps
 
 
 def cases(count=40, channels=1, length=16, classes=("2", "10")):

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from roadstate.data.types import About, Category, Site, SurfaceTable
+from roadstate.data.types import About, Category, Site, TimeTable
 from roadstate.errors import RoadstateError
-from roadstate.tasks.base import InputSettings
-from roadstate.tasks.surface import SurfaceTask, without_fields
-from roadstate.tasks.surface_physics import find_roles
-from roadstate.tasks.surface_stores import Stores, accumulate
-from roadstate.training.preparation import prepare
+from roadstate.features.blocks import InputSettings
+from roadstate.features.weather.physics import find_roles
+from roadstate.features.weather.stores import Stores, accumulate
+from roadstate.tasks.preparation import prepare
+from roadstate.tasks.surface.task import SurfaceTask
 
 STEPS, SITES = 200, 4
 PLAIN, RICH = InputSettings(window=3, context=False), InputSettings(window=3)
@@ -20,7 +20,8 @@ def table(**changes):
     """Sites 0 and 1 share their weather, and so do 2 and 3."""
     random, shape = np.random.default_rng(0), (STEPS, SITES)
     air = random.normal(size=(STEPS, 2)).repeat(2, axis=1) + random.normal(0, 0.1, shape)
-    data = SurfaceTable(
+    data = TimeTable(
+        task="surface",
         about=About(name="made"),
         times=np.datetime64("2024-01-01", "s") + 1200 * np.arange(STEPS),
         step_s=1200,
@@ -99,7 +100,7 @@ def test_unseen_sites_and_categories_and_absent_fields_get_neutral_inputs():
     data = table()
     task = prepare(data).task
     other = replace(
-        without_fields(data, ("air_temp_c",)),
+        data.without("air_temp_c"),
         sites=(Site(id="new"), *data.sites[1:]),
         categories={"sky": replace(data.categories["sky"], names=("hail", "fog"))},
     )
@@ -185,4 +186,4 @@ def test_the_earlier_steps_alone_give_the_same_inputs():
     data = table()
     data.numbers["precipitation_mm"] = np.random.default_rng(1).random((STEPS, SITES), "f4")
     task = prepare(data).task
-    np.testing.assert_equal(batch(task, data.before(121), 120), batch(task, data, 120))
+    np.testing.assert_equal(batch(task, data.during(slice(121)), 120), batch(task, data, 120))

@@ -7,13 +7,13 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from roadstate.data.reading import read
 from roadstate.errors import RoadstateError
-from roadstate.models.baselines.boosted_trees import BinMapper, BinnedBooster, Trees
-from roadstate.models.mtp.network import MTP
+from roadstate.models.fitting import cross_validate, fit_model
+from roadstate.models.networks.mtp.network import MTP
 from roadstate.models.registry import model_settings
+from roadstate.models.trees.boosted_trees import BinMapper, BinnedBooster, Trees
 from roadstate.tasks.base import TaskSettings
+from roadstate.tasks.preparation import prepare
 from roadstate.training import loop
-from roadstate.training.fitting import cross_validate, fit_model
-from roadstate.training.preparation import prepare
 
 SHORT = {
     "mtp": {"epochs": 3, "min_steps": 0, "epoch_samples": 1024},
@@ -25,7 +25,7 @@ SHORT = {
 @pytest.fixture(scope="module")
 def freeway():
     data = read("simulated-freeway")
-    return replace(data, times=data.times[:1500], sites=data.sites[:4], speed_mph=data.speed_mph[:1500, :4].copy())
+    return data.during(slice(1500)).at_sites(range(4))
 
 
 def fit(data, name="mtp", task=None, changes=None, **options):
@@ -44,16 +44,16 @@ def test_changing_anything_after_t_leaves_the_prediction_at_t(freeway, name):
     speeds = freeway.speed_mph.copy()
     speeds[1301:] = 12
     before = model.probabilities(freeway, index)
-    assert np.array_equal(before, model.probabilities(replace(freeway, speed_mph=speeds), index))
+    assert np.array_equal(before, model.probabilities(freeway.with_speeds(speeds), index))
     speeds[1300] = 12
-    assert not np.allclose(before, model.probabilities(replace(freeway, speed_mph=speeds), index))
+    assert not np.allclose(before, model.probabilities(freeway.with_speeds(speeds), index))
 
 
 @pytest.mark.parametrize("name", SHORT)
 def test_the_test_span_changes_neither_weights_nor_calibration(freeway, name):
     speeds = freeway.speed_mph.copy()
     speeds[1200:] = np.random.default_rng(0).uniform(5, 90, (300, 4))
-    one, other = fit(freeway, name), fit(replace(freeway, speed_mph=speeds), name)
+    one, other = fit(freeway, name), fit(freeway.with_speeds(speeds), name)
     assert same_weights(one, other)
     assert np.array_equal(one.probabilities(freeway, np.arange(99)), other.probabilities(freeway, np.arange(99)))
     assert np.array_equal(one.calibration.weights, other.calibration.weights)
@@ -116,8 +116,7 @@ def test_cross_validation_scores_each_fold_and_horizon_without_the_test_span(fre
     settings, speeds = model_settings("persistence", "congestion"), freeway.speed_mph.copy()
     speeds[1200:] = 10
     one, other = (
-        cross_validate(prepare(data), "persistence", settings, 3)
-        for data in (freeway, replace(freeway, speed_mph=speeds))
+        cross_validate(prepare(data), "persistence", settings, 3) for data in (freeway, freeway.with_speeds(speeds))
     )
     assert one == other
     assert len({row["accuracy"] for fold in one for row in fold}) == 9

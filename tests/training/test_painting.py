@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from roadstate.data.types import About, Site, SurfaceTable
+from roadstate.data.types import About, Site, TimeTable
 from roadstate.errors import RoadstateError
-from roadstate.models.preview.painter import PainterSettings
-from roadstate.training.painter_folder import kept_painter, save_painter
-from roadstate.training.painting import fit_painter
+from roadstate.preview.folder import kept_painter, save_painter
+from roadstate.preview.painter import PainterSettings
+from roadstate.preview.painting import fit_painter
 
 SETTINGS = PainterSettings(width=8, steps=200, learning_rate=6e-3)
 ROADS = {"left": slice(4, 20), "right": slice(12, 28)}
@@ -31,7 +31,8 @@ def data(tmp_path_factory):
     for path, code, site in zip(paths, state.ravel(), list(ROADS) * 18, strict=True):
         Image.fromarray(scene(site, code, random)).save(path)
     (folder / "5.png").write_text("no picture")
-    return SurfaceTable(
+    return TimeTable(
+        task="surface",
         about=About(name="toy"),
         times=np.datetime64("2024-01-01", "s") + np.arange(18) * 1200,
         step_s=1200,

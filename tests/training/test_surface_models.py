@@ -9,18 +9,18 @@ import torch
 from typer.testing import CliRunner
 
 import roadstate
+from roadstate.artifacts.folder import load_model, save_model
 from roadstate.cli import app
 from roadstate.data.reading import read
 from roadstate.data.simulators import winter
 from roadstate.errors import RoadstateError
 from roadstate.evaluation.effects import input_effects
 from roadstate.evaluation.rollout import _attention, roll_out, rollout
-from roadstate.modalities.frame_encoder import VIT_TINY, embed, frozen_encoder
+from roadstate.features.frames.encoder import VIT_TINY, embed, frozen_encoder
+from roadstate.models.fitting import fit_model
 from roadstate.models.registry import model_settings
 from roadstate.tasks.base import TaskSettings
-from roadstate.training.fitting import fit_model
-from roadstate.training.folder import load_model, save_model
-from roadstate.training.preparation import prepare
+from roadstate.tasks.preparation import prepare
 
 SITES, STEP, SIZE = 3, 250, (32, 32)
 INDEX = STEP * SITES + np.arange(SITES)

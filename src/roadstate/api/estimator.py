@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 from roadstate.api.fit import split_settings
 from roadstate.data.types import About, SeriesSet
 from roadstate.errors import RoadstateError
-from roadstate.tasks.series import SeriesTask, split_cases
-from roadstate.training.fitting import fit_model
-from roadstate.training.preparation import encode
+from roadstate.models.fitting import fit_model
+from roadstate.tasks.preparation import encode
+from roadstate.tasks.series.task import SeriesTask, split_cases
 
 
 def _values(cases: Any) -> np.ndarray:

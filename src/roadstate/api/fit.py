@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from roadstate.api.inputs import read_data
 from roadstate.api.outputs import check_writable
+from roadstate.artifacts.folder import check_target, model_folder
 from roadstate.data.expectations import Findings, validate
 from roadstate.errors import RoadstateError, unknown
 from roadstate.evaluation.scoring import score
+from roadstate.models.fitting import fit_model, refit_model
+from roadstate.models.model import Model
 from roadstate.models.network import ModelSettings
 from roadstate.models.registry import DEFAULT_MODELS, model_settings, network_type
 from roadstate.records import digest
@@ -19,14 +22,11 @@ from roadstate.reporting.data_facts import frame_notes
 from roadstate.reporting.fit_report import write_fit_report
 from roadstate.reporting.verdict import Verdict, judge
 from roadstate.tasks.base import TaskSettings
+from roadstate.tasks.preparation import prepare
 from roadstate.tasks.registry import task_type
+from roadstate.tracking.runs import track
 from roadstate.training import device
 from roadstate.training.checkpoints import resumable, work_key
-from roadstate.training.fitting import fit_model, refit_model
-from roadstate.training.folder import check_target, model_folder
-from roadstate.training.model import Model
-from roadstate.training.preparation import prepare
-from roadstate.training.tracking import track
 
 if TYPE_CHECKING:
     from roadstate.api.inputs import DataSource

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from roadstate.data.readers.context import some
 from roadstate.data.reading import ReadOptions, read
 from roadstate.data.sources import SOURCES
-from roadstate.data.types import Data, SeriesSet, SurfaceTable
+from roadstate.data.types import Data, SeriesSet, TimeTable
 from roadstate.errors import RoadstateError
-from roadstate.tasks.base import InputSettings
+from roadstate.features.blocks import InputSettings
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from roadstate.training.model import Model
+    from roadstate.models.model import Model
 
     DataSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Data
     ModelSource = str | os.PathLike[str] | Model
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def load(model: "ModelSource") -> "Model":
     """Open a model folder once, to predict with it many times."""
-    from roadstate.training.folder import load_model
+    from roadstate.artifacts.folder import load_model
 
     return load_model(Path(model).expanduser()) if isinstance(model, str | os.PathLike) else model
 
@@ -33,7 +33,7 @@ def _check_content(model: "Model", data: Data) -> None:
     model.check(data)
     if isinstance(data, SeriesSet):
         model.task.inputs(replace(data, values=data.values[:1]), InputSettings.parse({"context": False}))
-    if not isinstance(data, SurfaceTable) or data.frame_paths or (data.state >= 0).any():
+    if not isinstance(data, TimeTable) or data.task != "surface" or data.frame_paths or (data.state >= 0).any():
         return
     fitted = model.training.about.options
     wanted = [*fitted.get("continuous_fields", ()), *fitted.get("discrete_fields", ())]

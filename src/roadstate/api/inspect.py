@@ -9,9 +9,9 @@ import numpy as np
 from roadstate.api.inputs import read_data
 from roadstate.data.expectations import Findings, validate
 from roadstate.data.surface_classes import describe_class_map
-from roadstate.data.types import SURFACE_CLASSES, Data, SeriesSet, SpeedTable, SurfaceTable
+from roadstate.data.types import SURFACE_CLASSES, Data, SeriesSet, TimeTable
 from roadstate.reporting.data_facts import class_balance, data_facts, frame_notes
-from roadstate.tasks.congestion import CongestionTask
+from roadstate.tasks.congestion.task import CongestionTask
 
 if TYPE_CHECKING:
     from roadstate.api.inputs import DataSource
@@ -33,7 +33,7 @@ class Inspection:
     def __str__(self) -> str:
         width = max(map(len, self.facts)) + 2
         lines = [f"{heading + ':':{width}}{fact}" for heading, fact in self.facts.items()]
-        surface = isinstance(self.data, SurfaceTable)
+        surface = isinstance(self.data, TimeTable) and self.data.task == "surface"
         sections = {
             "Class balance": class_balance(self.classes) or ["There are no labels."],
             "Rules applied": self.notes,
@@ -59,7 +59,7 @@ def inspect(data: "DataSource", **options: Any) -> Inspection:
     findings, notes = validate(table), table.about.notes + frame_notes(table)
     if isinstance(table, SeriesSet):
         classes = dict(Counter(filter(None, table.labels or ())).most_common())
-    elif isinstance(table, SpeedTable):
+    elif table.task == "congestion":
         labels = CongestionTask.label(table)
         classes, notes = _counts(labels.classes, labels.codes), notes + labels.notes
     else:

@@ -8,9 +8,9 @@ import polars as pl
 
 from roadstate.api.inputs import read_data
 from roadstate.data.grid_columns import named, site_and_time
-from roadstate.data.types import SURFACE_CLASSES, SeriesSet, SpeedTable
+from roadstate.data.types import SURFACE_CLASSES, SeriesSet
 from roadstate.errors import RoadstateError
-from roadstate.tasks.congestion import CongestionTask
+from roadstate.tasks.congestion.task import CongestionTask
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +41,7 @@ def label(data: "DataSource", **options: Any) -> Labelled:
     if isinstance(table, SeriesSet):
         raise RoadstateError(f"{table.about.name} holds series, which no rule labels. Give speeds by site and time.")
     columns = site_and_time(table, np.arange(len(table.times) * len(table.sites), dtype=np.int32))
-    if not isinstance(table, SpeedTable):
+    if table.task != "congestion":
         return Labelled(
             pl.DataFrame(columns | {"label": named(SURFACE_CLASSES, table.state.ravel())}), table.about.notes
         )

@@ -13,16 +13,16 @@ from PIL import Image
 from roadstate.api.inputs import load, read_data
 from roadstate.api.outputs import check_writable
 from roadstate.data.digitraffic.store import credit_of
-from roadstate.data.types import Data, SurfaceTable
+from roadstate.data.types import Data, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.evaluation.predictions import STATUSES, Predictions, predict_data
+from roadstate.features.frames.files import open_frame
 from roadstate.files import atomic_folder
-from roadstate.modalities.frame_files import open_frame
-from roadstate.models.preview.painter import PainterSettings
+from roadstate.preview.folder import PAINTER_FILES, kept_painter, save_painter
+from roadstate.preview.painter import PainterSettings
+from roadstate.preview.painting import FittedPainter, fit_painter
+from roadstate.preview.sheet import PANEL_WIDTH, Panel, Sheet, write_index, write_sheet
 from roadstate.progress import progress
-from roadstate.reporting.preview_sheet import PANEL_WIDTH, Panel, Sheet, write_index, write_sheet
-from roadstate.training.painter_folder import PAINTER_FILES, kept_painter, save_painter
-from roadstate.training.painting import FittedPainter, fit_painter
 
 if TYPE_CHECKING:
     from roadstate.api.inputs import DataSource, ModelSource
@@ -100,13 +100,13 @@ def _check_target(folder: Path) -> None:
         raise RoadstateError(f"{folder} holds other files than previews, so it is left alone. Choose another --out.")
 
 
-def _with_frames(data: Data) -> SurfaceTable:
-    if not (isinstance(data, SurfaceTable) and data.frame_paths):
+def _with_frames(data: Data) -> TimeTable:
+    if not ((isinstance(data, TimeTable) and data.task == "surface") and data.frame_paths):
         raise RoadstateError(f"{data.about.name} has no camera frames. Give a surface table with a `frame` column.")
     return data
 
 
-def _latest_frame(data: SurfaceTable, column: int) -> tuple[int, Image.Image] | None:
+def _latest_frame(data: TimeTable, column: int) -> tuple[int, Image.Image] | None:
     """The step and the picture of the site's last frame that can be read."""
     assert data.frames is not None
     for step in np.flatnonzero(data.frames[:, column] >= 0)[::-1]:
@@ -115,7 +115,7 @@ def _latest_frame(data: SurfaceTable, column: int) -> tuple[int, Image.Image] | 
     return None
 
 
-def _clock(data: SurfaceTable, step: int) -> str:
+def _clock(data: TimeTable, step: int) -> str:
     zone = "" if data.utc_offsets_s is None else f" UTC{data.utc_offsets_s[step] / 3600:+g}".removesuffix("+0")
     return f"{data.times[step].item():%Y-%m-%d %H:%M}{zone}"
 
@@ -132,9 +132,7 @@ def _states(predictions: Predictions, column: int) -> Iterator[tuple[str, str, d
             yield task.classes[code], f"{when}: {task.classes[code]}, predicted", shares
 
 
-def _sheet(
-    predictions: Predictions, data: SurfaceTable, column: int, painter: FittedPainter, credit: str
-) -> Sheet | None:
+def _sheet(predictions: Predictions, data: TimeTable, column: int, painter: FittedPainter, credit: str) -> Sheet | None:
     if not (latest := _latest_frame(data, column)):
         return None
     step, frame = latest

@@ -74,8 +74,8 @@ def predict(
     """Answer for new data. It needs no labels."""
     from roadstate.api.inputs import load
     from roadstate.api.predict import predict
+    from roadstate.artifacts.folder import own_files
     from roadstate.evaluation.predictions import check_warnings
-    from roadstate.training.folder import own_files
 
     loaded = load(model)
     check_outputs([out, warnings, html], [data, options["sites"], options["class_map"], *own_files(model)])

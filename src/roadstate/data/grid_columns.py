@@ -3,12 +3,7 @@
 import numpy as np
 import polars as pl
 
-from roadstate.data.types import SpeedTable, SurfaceTable, TimeTable
-
-
-def has_reading(data: SpeedTable | SurfaceTable) -> np.ndarray:
-    """[T, S] bool"""
-    return ~np.isnan(data.speed_mph) if isinstance(data, SpeedTable) else data.present
+from roadstate.data.types import TimeTable
 
 
 def named(names: tuple[str, ...], codes: np.ndarray) -> pl.Series:
@@ -38,5 +33,5 @@ def _times(data: TimeTable) -> pl.Series:
 
 def site_and_time(data: TimeTable, index: np.ndarray) -> dict[str, pl.Series]:
     """The two columns for the samples `index`."""
-    step, site = np.divmod(index.astype(np.int32, copy=False), len(data.sites))
+    step, site = data.grid.locate(index.astype(np.int32, copy=False))
     return {"site": named(tuple(site.id for site in data.sites), site), "time": _times(data).gather(step)}

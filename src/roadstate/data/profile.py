@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from roadstate.data.ranges import range_of
-from roadstate.data.types import SURFACE_CLASSES, Data, SeriesSet, SpeedTable, SurfaceTable, TimeTable
+from roadstate.data.types import SURFACE_CLASSES, Data, SeriesSet, TimeTable
 
 Measures = dict[str, float]
 Profile = dict[str, Measures]
@@ -26,7 +26,7 @@ def profile(data: Data) -> Profile:
     if isinstance(data, SeriesSet):
         found = _series(data)
     else:
-        found = _speeds(data) if isinstance(data, SpeedTable) else _surface(data)
+        found = _speeds(data) if data.task == "congestion" else _surface(data)
     found[WHOLE]["misshapen_arrays"] = 0
     return found
 
@@ -35,7 +35,7 @@ def _misshapen(data: Data) -> int:
     if isinstance(data, SeriesSet):
         per_case = [part for part in (data.labels, data.test, data.texts) if part is not None]
         return (data.values.ndim != 3) + sum(len(part) != len(data.values) for part in per_case)
-    if isinstance(data, SpeedTable):
+    if data.task == "congestion":
         arrays = [data.speed_mph]
     else:
         arrays = [data.present, data.state, *data.numbers.values()]
@@ -111,13 +111,13 @@ def _time_table(data: TimeTable, read: np.ndarray, varying: list[np.ndarray]) ->
     return found
 
 
-def _speeds(data: SpeedTable) -> Profile:
+def _speeds(data: TimeTable) -> Profile:
     found = _time_table(data, ~np.isnan(data.speed_mph), [data.speed_mph])
     found[WHOLE]["values_out_of_range"] = _impossible("speed_mph", data.speed_mph)
     return found
 
 
-def _surface(data: SurfaceTable) -> Profile:
+def _surface(data: TimeTable) -> Profile:
     temperatures = [values for name, values in data.numbers.items() if _follows_the_weather(name)]
     found = _time_table(data, data.present, temperatures)
     coded = [(data.state, SURFACE_CLASSES), *((one.codes, one.names) for one in data.categories.values())]

@@ -1,12 +1,16 @@
 """What every reader returns, whatever the file's format. N cases, C channels, L or T steps, S sites."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from roadstate.data.grid import Grid
 from roadstate.records import Array
 
+SPEED = "speed_mph"
+"""The channel that holds the speeds."""
 SURFACE_CLASSES = ("dry_wet", "slush", "snow_ice")
 
 
@@ -64,9 +68,19 @@ class Site:
 
 
 @dataclass(frozen=True, kw_only=True)
-class TimeTable:
-    """Readings on an unbroken grid of times by sites. Sample `t * S + s` is site s at step t."""
+class Category:
+    """A discrete channel."""
 
+    names: tuple[str, ...]
+    codes: Array
+    """[T, S] int16 into `names`; -1 marks a missing value."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimeTable:
+    """Named channels on an unbroken grid of times by sites."""
+
+    task: str
     about: About
     times: Array
     """[T] datetime64[s], by the local clock. Steps are evenly spaced in real time, so that these skip or
@@ -77,57 +91,71 @@ class TimeTable:
     """[T] int32, where the data gives a time zone."""
     cuts: tuple[str, str] | None = None
     """The ISO times at which validation and test begin, where a protocol or the user fixes them."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class SpeedTable(TimeTable):
-    """Speeds by time and site."""
-
-    task: ClassVar[str] = "congestion"
-    speed_mph: Array
-    """[T, S] float64, so that a speed on a class bound stays on it. NaN marks a missing reading."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Category:
-    """A discrete field."""
-
-    names: tuple[str, ...]
-    codes: Array
-    """[T, S] int16 into `names`; -1 marks a missing value."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class SurfaceTable(TimeTable):
-    """Road weather by time and site, with camera frames where there are any."""
-
-    task: ClassVar[str] = "surface"
     present: Array
-    """[T, S] bool: a row fell on this grid point."""
+    """[T, S] bool: the cell has a reading. In a table of speeds, that is a speed."""
     state: Array
     """[T, S] int8 into SURFACE_CLASSES; -1 where it is unknown."""
     numbers: dict[str, Array] = field(default_factory=dict)
-    """Continuous fields, each [T, S] float32 with NaN for a missing value."""
+    """Continuous channels, each [T, S] with NaN for a missing value. They are float32, but for SPEED."""
     categories: dict[str, Category] = field(default_factory=dict)
     sensor_fields: tuple[str, ...] = ()
-    """The fields that come from the sensor that makes the label. Never inputs at horizon 0."""
+    """The channels that come from the sensor that makes the label. Never inputs at horizon 0."""
     frames: Array | None = None
     """[T, S] int32 into `frame_paths`; -1 where there is no frame."""
     frame_paths: tuple[str, ...] = ()
 
-    def before(self, step: int) -> Self:
-        """The earlier steps, without a copy. Their samples keep their numbers."""
+    @classmethod
+    def of_speeds(cls, speed_mph: np.ndarray, numbers: dict[str, np.ndarray] | None = None, **fields: Any) -> Self:
+        """A table for the congestion task. `numbers` are its other continuous channels."""
+        return cls(
+            task="congestion",
+            present=~np.isnan(speed_mph),
+            state=np.broadcast_to(np.int8(-1), speed_mph.shape),
+            numbers={SPEED: speed_mph, **(numbers or {})},
+            **fields,
+        )
+
+    @property
+    def grid(self) -> Grid:
+        """The numbering of its cells."""
+        return Grid(len(self.times), len(self.sites))
+
+    @property
+    def speed_mph(self) -> np.ndarray:
+        """[T, S] float64, so that a speed on a class bound stays on it."""
+        return self.numbers[SPEED]
+
+    def with_speeds(self, speed_mph: np.ndarray) -> Self:
+        """The same table with other speeds."""
+        return replace(self, present=~np.isnan(speed_mph), numbers=self.numbers | {SPEED: speed_mph})
+
+    def without(self, *names: str) -> Self:
+        """The table as if these channels had never been in it."""
         return replace(
             self,
-            times=self.times[:step],
-            utc_offsets_s=None if self.utc_offsets_s is None else self.utc_offsets_s[:step],
-            present=self.present[:step],
-            state=self.state[:step],
-            numbers={name: values[:step] for name, values in self.numbers.items()},
-            categories={name: replace(one, codes=one.codes[:step]) for name, one in self.categories.items()},
-            frames=None if self.frames is None else self.frames[:step],
+            numbers={name: values for name, values in self.numbers.items() if name not in names},
+            categories={name: category for name, category in self.categories.items() if name not in names},
+        )
+
+    def during(self, steps: slice) -> Self:
+        """Some of the steps, without a copy."""
+        offsets = None if self.utc_offsets_s is None else self.utc_offsets_s[steps]
+        return replace(self._cut(steps), times=self.times[steps], utc_offsets_s=offsets)
+
+    def at_sites(self, columns: Sequence[int]) -> Self:
+        """Some of the sites, by their positions."""
+        return replace(self._cut(np.s_[:, list(columns)]), sites=tuple(self.sites[column] for column in columns))
+
+    def _cut(self, part: Any) -> Self:
+        return replace(
+            self,
+            present=self.present[part],
+            state=self.state[part],
+            numbers={name: values[part] for name, values in self.numbers.items()},
+            categories={name: replace(one, codes=one.codes[part]) for name, one in self.categories.items()},
+            frames=None if self.frames is None else self.frames[part],
         )
 
 
-Data = SeriesSet | SpeedTable | SurfaceTable
-DATA_TYPES: dict[str, type[Data]] = {kind.task: kind for kind in (SeriesSet, SpeedTable, SurfaceTable)}
+Data = SeriesSet | TimeTable
+DATA_TYPES: dict[str, type[Data]] = {"series": SeriesSet, "congestion": TimeTable, "surface": TimeTable}

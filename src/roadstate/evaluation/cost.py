@@ -5,8 +5,8 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
+from roadstate.features.blocks import Inputs
 from roadstate.models.network import Network
-from roadstate.tasks.base import Inputs
 from roadstate.training.device import tensors
 
 

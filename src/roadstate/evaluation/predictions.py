@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from roadstate.data.grid_columns import has_reading, named, site_and_time
+from roadstate.data.grid_columns import named, site_and_time
 from roadstate.data.readers.context import some
-from roadstate.data.types import Data, SeriesSet, SpeedTable, SurfaceTable
+from roadstate.data.types import Data, SeriesSet, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.evaluation.scoring import FALSE_ALARM_RATE
+from roadstate.models.model import Model
 from roadstate.tasks.timeline import site_numbers
 from roadstate.training.calibration import onset_risk
-from roadstate.training.model import Model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,13 +34,13 @@ def _recent(marks: np.ndarray, steps: int) -> np.ndarray:
     return total
 
 
-def _fresh_steps(data: SpeedTable | SurfaceTable) -> int:
+def _fresh_steps(data: TimeTable) -> int:
     return FRESH_S[data.task] // data.step_s + 1
 
 
-def _statuses(data: SpeedTable | SurfaceTable, index: np.ndarray, window: int) -> np.ndarray:
+def _statuses(data: TimeTable, index: np.ndarray, window: int) -> np.ndarray:
     """History is short until a site's record is a window long, and while over half of the window is missing."""
-    seen = has_reading(data)
+    seen = data.present
     young = np.arange(len(seen))[:, None] < seen.argmax(axis=0) + window - 1
     status = np.full(seen.shape, OK, np.int8)
     status[young | (2 * _recent(seen, window) < window)] = SHORT_HISTORY
@@ -144,7 +144,7 @@ class Predictions:
         return notes
 
 
-def _last_samples(data: SpeedTable | SurfaceTable) -> np.ndarray:
+def _last_samples(data: TimeTable) -> np.ndarray:
     return np.arange(len(data.sites)) + (len(data.times) - 1) * len(data.sites)
 
 
@@ -163,7 +163,7 @@ def predict_data(model: Model, data: Data, *, latest: bool = False) -> Predictio
         index = np.arange(len(data.values))
         status = np.full(len(index), OK, np.int8)
     else:
-        index = _last_samples(data) if latest else np.flatnonzero(has_reading(data))
+        index = _last_samples(data) if latest else np.flatnonzero(data.present)
         status = _statuses(data, index, model.settings.window)
     probabilities = model.probabilities(data, index)
     probabilities[status == STALE] = np.nan

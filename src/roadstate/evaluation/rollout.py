@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from roadstate.modalities.frame_encoder import embed, frozen_encoder
-from roadstate.modalities.frames import Frames
-from roadstate.training.model import Model
+from roadstate.features.frames.encoder import embed, frozen_encoder
+from roadstate.features.frames.modality import Frames
+from roadstate.models.model import Model
 
 
 def frames_of(model: Model) -> Frames | None:

@@ -7,11 +7,11 @@ import numpy as np
 
 from roadstate.data.types import Data, SeriesSet
 from roadstate.errors import RoadstateError
+from roadstate.models.model import Model
 from roadstate.tasks.base import Samples
 from roadstate.tasks.scores import confusion, measures
 from roadstate.tasks.timeline import horizon_steps, span_samples
 from roadstate.training.calibration import onset_risk
-from roadstate.training.model import Model
 
 RESULT_KEYS = (
     "dataset", "horizon_min", "model", "variant", "seed", "n_test",

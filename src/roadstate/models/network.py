@@ -9,8 +9,8 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from roadstate.features.blocks import InputSettings
 from roadstate.records import Array
-from roadstate.tasks.base import InputSettings
 
 Batch = dict[str, Tensor]
 

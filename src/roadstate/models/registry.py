@@ -11,21 +11,21 @@ if TYPE_CHECKING:
 
 # name: "module:class", then any named configuration in that module, which takes the place of `defaults`.
 MODELS = {
-    "mtp": ("mtp.network:MTP", None),
-    "mtp-paper": ("mtp.network:MTP", "mtp.settings:PAPER"),
-    "mmtransformer": ("mmtransformer.network:MMTransformer", None),
-    "mmtransformer-paper": ("mmtransformer.network:MMTransformer", "mmtransformer.settings:PAPER"),
-    "concatenation": ("mmtransformer.network:MMTransformer", "mmtransformer.settings:CONCATENATION"),
-    "tst": ("baselines.tst:TST", None),
-    "shapenet": ("baselines.shapenet:ShapeNet", None),
-    "patchtst": ("baselines.patchtst:PatchTST", None),
-    "svp-t": ("baselines.svp_t:SVPT", None),
-    "lightts": ("baselines.lightts:LightTS", None),
-    "moderntcn": ("baselines.moderntcn:ModernTCN", None),
-    "cafo": ("baselines.cafo:CAFO", None),
-    "interpgn": ("baselines.interpgn:InterpGN", None),
-    "persistence": ("baselines.persistence:Persistence", None),
-    "gradient-boosting": ("baselines.gradient_boosting:GradientBoosting", None),
+    "mtp": ("networks.mtp.network:MTP", None),
+    "mtp-paper": ("networks.mtp.network:MTP", "networks.mtp.settings:PAPER"),
+    "mmtransformer": ("networks.mmtransformer.network:MMTransformer", None),
+    "mmtransformer-paper": ("networks.mmtransformer.network:MMTransformer", "networks.mmtransformer.settings:PAPER"),
+    "concatenation": ("networks.mmtransformer.network:MMTransformer", "networks.mmtransformer.settings:CONCATENATION"),
+    "tst": ("networks.baselines.tst:TST", None),
+    "shapenet": ("networks.baselines.shapenet:ShapeNet", None),
+    "patchtst": ("networks.baselines.patchtst:PatchTST", None),
+    "svp-t": ("networks.baselines.svp_t:SVPT", None),
+    "lightts": ("networks.baselines.lightts:LightTS", None),
+    "moderntcn": ("networks.baselines.moderntcn:ModernTCN", None),
+    "cafo": ("networks.baselines.cafo:CAFO", None),
+    "interpgn": ("networks.baselines.interpgn:InterpGN", None),
+    "persistence": ("rules.persistence:Persistence", None),
+    "gradient-boosting": ("trees.gradient_boosting:GradientBoosting", None),
 }
 DEFAULT_MODELS = {"series": "mtp", "congestion": "mtp", "surface": "mmtransformer"}
 

@@ -7,9 +7,9 @@ import numpy as np
 from roadstate.data.types import Data, SeriesSet
 from roadstate.errors import RoadstateError
 from roadstate.evaluation.scoring import unseen_samples
+from roadstate.models.model import Model
 from roadstate.tasks.base import Samples
 from roadstate.tasks.scores import confusion, measures
-from roadstate.training.model import Model
 
 CONFIDENCE = 0.95
 RESAMPLES = 1000

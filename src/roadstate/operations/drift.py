@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from roadstate.data.types import Category, Data, SeriesSet, SpeedTable, TimeTable
-from roadstate.training.model import Model
+from roadstate.data.types import Category, Data, SeriesSet, TimeTable
+from roadstate.models.model import Model
 
 BINS = 10
 SHIFTED = 0.25
@@ -30,7 +30,7 @@ def _quantities(model: Model, data: Data, rows: np.ndarray) -> dict[str, np.ndar
     found: dict[str, np.ndarray | Category]
     if isinstance(data, SeriesSet):
         found = {"values": data.values}
-    elif isinstance(data, SpeedTable):
+    elif data.task == "congestion":
         found = {"speed_mph": data.speed_mph}
     else:
         found = {**data.numbers, **data.categories}

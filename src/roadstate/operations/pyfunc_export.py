@@ -14,17 +14,17 @@ from packaging.requirements import Requirement
 
 from roadstate.api.inputs import load
 from roadstate.data.grid_columns import named, site_and_time
-from roadstate.data.types import SURFACE_CLASSES, Data, SeriesSet, SpeedTable, SurfaceTable
-from roadstate.modalities.frame_files import open_frame
+from roadstate.data.types import SURFACE_CLASSES, Data, SeriesSet, TimeTable
+from roadstate.features.frames.files import open_frame
+from roadstate.models.model import Model
 from roadstate.operations.serving import answer, request_columns
-from roadstate.training.mlflow_store import quieten
-from roadstate.training.model import Model
+from roadstate.tracking.store import quieten
 
 EXAMPLE_SITES = 2
 PACKAGE = Path(__file__).parent.parent
 
 
-def _surface_cells(data: SurfaceTable, index: np.ndarray) -> dict[str, Any]:
+def _surface_cells(data: TimeTable, index: np.ndarray) -> dict[str, Any]:
     """Only the last row gets its frame, to keep the example small."""
     cells: dict[str, Any] = {"surface": named(SURFACE_CLASSES, data.state.ravel()[index])}
     cells |= {name: values.ravel()[index] for name, values in data.numbers.items()}
@@ -42,14 +42,12 @@ def input_example(model: Model, data: Data) -> pd.DataFrame:
         cases = data.values[:2].astype(object)
         cases[np.isnan(data.values[:2])] = None
         return pd.DataFrame({"values": (cases[:, 0] if cases.shape[1] == 1 else cases).tolist()})
-    read = ~np.isnan(data.speed_mph) if isinstance(data, SpeedTable) else data.present
+    read = ~np.isnan(data.speed_mph) if data.task == "congestion" else data.present
     sites = np.argsort(-read.sum(axis=0), kind="stable")[:EXAMPLE_SITES]
     steps = np.flatnonzero(read[:, sites].any(axis=1))[-model.settings.window :]
     index = (steps[:, None] * len(data.sites) + sites).ravel()
     index = index[read.ravel()[index]]
-    cells = (
-        {"speed_mph": data.speed_mph.ravel()[index]} if isinstance(data, SpeedTable) else _surface_cells(data, index)
-    )
+    cells = {"speed_mph": data.speed_mph.ravel()[index]} if data.task == "congestion" else _surface_cells(data, index)
     table = pl.DataFrame(site_and_time(data, index) | cells).fill_nan(None)
     table = table.with_columns(pl.col(pl.Datetime).dt.strftime("%Y-%m-%d %H:%M:%S"))
     return pd.DataFrame(table.select(name for name in request_columns(model) if name in table).to_dicts())

@@ -11,10 +11,10 @@ from pathlib import Path
 from roadstate.api.inputs import load
 from roadstate.data.types import Data
 from roadstate.errors import RoadstateError
+from roadstate.models.model import Model
 from roadstate.operations.drift import Reference
 from roadstate.records import load_record, save_record
-from roadstate.training.mlflow_store import open_tracking, quieten, store_fault
-from roadstate.training.model import Model
+from roadstate.tracking.store import open_tracking, quieten, store_fault
 
 CHAMPION = "champion"
 PYFUNC, REFERENCE = "pyfunc", "drift_reference"

@@ -20,9 +20,9 @@ from roadstate.operations import registry
 from roadstate.operations.contest import Contest, check_rivals, hold_contest
 from roadstate.operations.drift import Drift, measure_drift
 from roadstate.records import digest
+from roadstate.tracking.runs import TrackedRun, track
+from roadstate.tracking.store import open_tracking
 from roadstate.training.checkpoints import resumable, work_key
-from roadstate.training.mlflow_store import open_tracking
-from roadstate.training.tracking import TrackedRun, track
 
 BLOCKING = ("missing_pct", "unlabelled_pct", "leaked_cases")
 """Checks of the data as a whole. A fault at one site or in one field is reported, and stops nothing."""

@@ -15,12 +15,12 @@ from roadstate.data.limits import SERIES_LENGTH, Limit
 from roadstate.data.options import ReadOptions, Settled
 from roadstate.data.readers.context import Context
 from roadstate.data.readers.series import Cases, as_float32, join_cases
-from roadstate.data.types import About, Data, SurfaceTable
+from roadstate.data.types import About, Data, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.evaluation.predictions import predict_data
-from roadstate.modalities.frame_files import open_frame
-from roadstate.tasks.surface import SurfaceTask
-from roadstate.training.model import Model
+from roadstate.features.frames.files import open_frame
+from roadstate.models.model import Model
+from roadstate.tasks.surface.task import SurfaceTask
 
 NAME = "The request"
 CELLS = Limit(2_000_000, "cells", "Send a shorter period, or use `roadstate predict`.")
@@ -92,7 +92,9 @@ def _readings(model: Model, request: pd.DataFrame, folder: Path) -> Data:
         request = request.assign(frame=[_stored_frame(cell, row, folder) for row, cell in enumerate(request["frame"])])
     data = read_data(request.reset_index(drop=True), {}, model)
     # The reader knows other names for a column of frames, and one of the model's fields could have such a name.
-    if isinstance(data, SurfaceTable) and any(Path(path).parent != folder for path in data.frame_paths):
+    if (isinstance(data, TimeTable) and data.task == "surface") and any(
+        Path(path).parent != folder for path in data.frame_paths
+    ):
         raise RoadstateError("The request names a file. Give each frame's content, in base64, in the column `frame`.")
     return data
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from roadstate.data.grid_columns import has_reading, time_text
+from roadstate.data.grid_columns import time_text
 from roadstate.data.readers.context import some
 from roadstate.data.readers.headers import UNIT_NAMES
-from roadstate.data.types import Data, SeriesSet, SpeedTable, SurfaceTable, lengths
-from roadstate.modalities.frame_files import open_frame
+from roadstate.data.types import Data, SeriesSet, TimeTable, lengths
+from roadstate.features.frames.files import open_frame
 from roadstate.progress import progress
 
 LISTED_CLASSES = 30
@@ -33,7 +33,7 @@ def class_balance(counts: dict[str, int]) -> list[str]:
 
 def frame_notes(data: Data) -> tuple[str, ...]:
     """A sentence on any frames that are missing or corrupt. Each is decoded, at a small size."""
-    if not isinstance(data, SurfaceTable) or not data.frame_paths:
+    if not isinstance(data, TimeTable) or data.task != "surface" or not data.frame_paths:
         return ()
     paths = data.frame_paths
     failed = [path for path in progress(paths, "checking frames", unit="frame") if open_frame(path, 1) is None]
@@ -60,8 +60,8 @@ def _series(data: SeriesSet) -> dict[str, str]:
     }
 
 
-def _gaps(data: SpeedTable | SurfaceTable) -> str:
-    read = has_reading(data)
+def _gaps(data: TimeTable) -> str:
+    read = data.present
     if not (missing := read.size - np.count_nonzero(read)):
         return "none"
     longest = max(int(np.diff(np.flatnonzero(np.r_[True, column, True])).max()) - 1 for column in read.T)
@@ -71,9 +71,9 @@ def _gaps(data: SpeedTable | SurfaceTable) -> str:
     )
 
 
-def _units(data: SpeedTable | SurfaceTable) -> str:
+def _units(data: TimeTable) -> str:
     settled = data.about.options
-    if isinstance(data, SurfaceTable):
+    if isinstance(data, TimeTable) and data.task == "surface":
         return "temperatures in °C" + ", converted from °F" * (settled.get("temperature_unit") == "f")
     unit = settled.get("unit", "mph")
     return (
@@ -81,7 +81,7 @@ def _units(data: SpeedTable | SurfaceTable) -> str:
     )
 
 
-def _time_table(data: SpeedTable | SurfaceTable) -> dict[str, str]:
+def _time_table(data: TimeTable) -> dict[str, str]:
     steps, placed = len(data.times), sum(None not in (site.latitude, site.longitude) for site in data.sites)
     facts = {
         "Units": _units(data),
@@ -90,7 +90,7 @@ def _time_table(data: SpeedTable | SurfaceTable) -> dict[str, str]:
         "Sites": f"{len(data.sites):,}, {placed:,} with coordinates: {some((site.id for site in data.sites), 5)}",
         "Gaps": _gaps(data),
     }
-    if isinstance(data, SurfaceTable):
+    if isinstance(data, TimeTable) and data.task == "surface":
         fields = {"Continuous": data.numbers.keys(), "Discrete": data.categories.keys()}
         facts |= {heading: ", ".join(names) for heading, names in fields.items()}
         facts["Hidden at 0 min"] = ", ".join(data.sensor_fields)

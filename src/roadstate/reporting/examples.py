@@ -6,13 +6,14 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from roadstate.data.types import SurfaceTable
-from roadstate.modalities.base import Modality
-from roadstate.modalities.frame_files import load_frame
-from roadstate.modalities.images import PLANES, image_planes
-from roadstate.modalities.text import Text
-from roadstate.tasks.base import Inputs, Samples
-from roadstate.training.preparation import Prepared
+from roadstate.data.types import TimeTable
+from roadstate.features.blocks import Inputs
+from roadstate.features.frames.files import load_frame
+from roadstate.features.images import PLANES, image_planes
+from roadstate.features.modality import Modality
+from roadstate.features.text.modality import Text
+from roadstate.tasks.base import Samples
+from roadstate.tasks.preparation import Prepared
 
 FRAME_SIZE = (240, 180)
 
@@ -37,7 +38,7 @@ def _draw_planes(figure: Figure, planes: np.ndarray, titles: list[str]) -> None:
     axes[0, 0].set_ylabel("standardised value")
 
 
-def _draw_frames(figure: Figure, data: SurfaceTable, index: np.ndarray, titles: list[str]) -> None:
+def _draw_frames(figure: Figure, data: TimeTable, index: np.ndarray, titles: list[str]) -> None:
     assert data.frames is not None
     for axis, number, title in zip(
         figure.subplots(1, len(titles), squeeze=False)[0], data.frames.ravel()[index], titles, strict=True
@@ -56,8 +57,11 @@ def draw_examples(
     data, task = prepared.data, prepared.task
     titles = [task.classes[code] for code in samples.labels[:, 0]]
     texts = [""] * len(titles)
-    figure = Figure(figsize=(2.6 * len(titles), 2.3 if isinstance(data, SurfaceTable) else 3.8), layout="constrained")
-    if not isinstance(data, SurfaceTable):
+    figure = Figure(
+        figsize=(2.6 * len(titles), 2.3 if (isinstance(data, TimeTable) and data.task == "surface") else 3.8),
+        layout="constrained",
+    )
+    if not isinstance(data, TimeTable) or data.task != "surface":
         batch = inputs(samples.index)
         planes = image_planes(torch.from_numpy(batch["values"]), torch.from_numpy(batch["start"]), task.steps_per_day)
         _draw_planes(figure, planes[:, 0].numpy(), [f"class {title}" for title in titles])

@@ -9,17 +9,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from roadstate.data.grid_columns import site_and_time, time_text
-from roadstate.data.types import SurfaceTable
+from roadstate.data.types import TimeTable
 from roadstate.evaluation.effects import input_effects
 from roadstate.evaluation.predictions import STALE, STATUSES, Predictions
 from roadstate.evaluation.rollout import frames_of, rollout
+from roadstate.features.frames.files import load_frame
+from roadstate.features.frames.modality import window_frames
 from roadstate.files import write_text
-from roadstate.modalities.frame_files import load_frame
-from roadstate.modalities.frames import window_frames
+from roadstate.models.model import Model
 from roadstate.reporting import figures, markdown
 from roadstate.reporting.csv_files import write_csv
 from roadstate.training.calibration import onset_risk
-from roadstate.training.model import Model
 
 PAGE, EFFECTS, CHART = "explanation.md", "effects.csv", "effects.png"
 ROLLOUT = "rollout-{:03}.png"
@@ -28,7 +28,7 @@ NO_FRAMES = "The model was fitted without camera frames, so the attention betwee
 STEPS_SHOWN, INPUTS_SHOWN, REASONS = 5, 12, 3
 
 
-def _draw_window(axes: list[Axes], model: Model, data: SurfaceTable, sample: int) -> None:
+def _draw_window(axes: list[Axes], model: Model, data: TimeTable, sample: int) -> None:
     """The latest frame as the encoder got it, then each step's frame under its rollout."""
     frames = frames_of(model)
     assert frames is not None
@@ -47,7 +47,7 @@ def _draw_window(axes: list[Axes], model: Model, data: SurfaceTable, sample: int
         axis.imshow(shares, cmap="coolwarm", alpha=0.55, interpolation="bicubic", extent=axis.images[0].get_extent())
 
 
-def rollout_figure(model: Model, data: SurfaceTable, index: np.ndarray) -> Figure | None:
+def rollout_figure(model: Model, data: TimeTable, index: np.ndarray) -> Figure | None:
     """A row for each sample, in which red is where the encoder looked. None for a model without frames."""
     if (frames := frames_of(model)) is None:
         return None
@@ -94,9 +94,7 @@ def _site_table(predictions: Predictions, effects: Mapping[str, np.ndarray], row
     return markdown.table(["horizon", "state", "what moved the risk, in points", "risk"], lines, left=3)
 
 
-def _effects_table(
-    model: Model, data: SurfaceTable, index: np.ndarray, effects: Mapping[str, np.ndarray]
-) -> pl.DataFrame:
+def _effects_table(model: Model, data: TimeTable, index: np.ndarray, effects: Mapping[str, np.ndarray]) -> pl.DataFrame:
     keys = pl.DataFrame(site_and_time(data, index))
     return pl.concat(
         keys.with_columns(horizon_min=minutes, input=pl.lit(name), effect=effect[:, column].round(4))
@@ -108,7 +106,7 @@ def _effects_table(
 def write_explanation(predictions: Predictions, folder: Path) -> None:
     """Explain the latest answer for each site, the likeliest to be slippery first."""
     model, data, index = predictions.model, predictions.data, predictions.index
-    assert isinstance(data, SurfaceTable)
+    assert isinstance(data, TimeTable)
     effects, live = input_effects(model, data, index), predictions.status != STALE
     answered = {name: effect[live] for name, effect in effects.items()}
     write_csv(_effects_table(model, data, index[live], answered), folder / EFFECTS)

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 
+from roadstate.artifacts.folder import FIGURES, REPORT
 from roadstate.data.expectations import Findings
 from roadstate.data.grid_columns import time_text
 from roadstate.data.types import TimeTable
@@ -18,9 +19,8 @@ from roadstate.reporting.data_facts import data_facts
 from roadstate.reporting.heat_map import heat_map
 from roadstate.reporting.markdown import Markdown, table
 from roadstate.reporting.verdict import Comparison, Verdict
+from roadstate.tasks.preparation import Prepared
 from roadstate.tasks.scores import MEASURES, per_class
-from roadstate.training.folder import FIGURES, REPORT
-from roadstate.training.preparation import Prepared
 
 WORST = 5
 FEW_SAMPLES = 20

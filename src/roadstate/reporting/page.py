@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from roadstate.data.grid_columns import has_reading, time_text
+from roadstate.data.grid_columns import time_text
 from roadstate.data.readers.headers import MPH_IN, UNIT_NAMES
-from roadstate.data.types import SURFACE_CLASSES, SeriesSet, Site, SpeedTable, SurfaceTable
+from roadstate.data.types import SURFACE_CLASSES, SeriesSet, Site, TimeTable
 from roadstate.evaluation.predictions import SHORT_HISTORY, STALE, Predictions
 from roadstate.evaluation.scoring import FALSE_ALARM_RATE
 from roadstate.files import write_text
 from roadstate.reporting.data_facts import duration
 from roadstate.reporting.site_map import site_map
-from roadstate.tasks.level_of_service import CLASSES
+from roadstate.tasks.congestion.level_of_service import CLASSES
 from roadstate.training.calibration import onset_risk
 
 LOOKS = {
@@ -59,17 +59,17 @@ def _described(site: Site, fitted: Site | None) -> Site:
     return replace(site, name=site.name or fitted.name, latitude=place.latitude, longitude=place.longitude)
 
 
-def _stale(data: SpeedTable | SurfaceTable, read: np.ndarray) -> State:
+def _stale(data: TimeTable, read: np.ndarray) -> State:
     if not read.any():
         return State("stale", "Stale", "no reading in this data")
     return State("stale", "Stale", f"last reading {duration(int(read[::-1].argmax()) * data.step_s)} earlier")
 
 
-def _measurement(data: SpeedTable | SurfaceTable, code: int, sample: int) -> State:
+def _measurement(data: TimeTable, code: int, sample: int) -> State:
     step, site = divmod(sample, len(data.sites))
     age = (len(data.times) - 1 - step) * data.step_s
     detail = f"measured {duration(age)} earlier" if age else "measured"
-    if isinstance(data, SurfaceTable):
+    if isinstance(data, TimeTable) and data.task == "surface":
         # Not by `code`: a model of two classes has no word for the third.
         return State(*LOOKS[SURFACE_CLASSES[data.state[step, site]]], detail)
     unit = data.about.options.get("unit", "mph")
@@ -86,13 +86,11 @@ def _answer(now: Predictions, site: int, column: int | None, warned: np.ndarray)
     return State(*LOOKS[task.classes[code]], detail, bool(warned[site, column]))
 
 
-def _states(
-    now: Predictions, data: SpeedTable | SurfaceTable, ahead: list[int], warned: np.ndarray
-) -> list[list[State]]:
+def _states(now: Predictions, data: TimeTable, ahead: list[int], warned: np.ndarray) -> list[list[State]]:
     """For each site: now, then at each of the columns `ahead`."""
     horizons = now.model.task.horizons_min
     detection = horizons.index(0) if 0 in horizons else None
-    read, rows = has_reading(data), []
+    read, rows = data.present, []
     for site, (code, sample) in enumerate(zip(*now.measured(), strict=True)):
         if now.status[site] == STALE:
             rows.append([_stale(data, read[:, site])] * (1 + len(ahead)))
@@ -118,7 +116,7 @@ def _onsets(now: Predictions, warned: np.ndarray) -> list[dict[str, Any]]:
     ]
 
 
-def _roads(now: Predictions, data: SpeedTable | SurfaceTable, false_alarm_rate: float) -> dict[str, Any]:
+def _roads(now: Predictions, data: TimeTable, false_alarm_rate: float) -> dict[str, Any]:
     model, horizons = now.model, now.model.task.horizons_min
     fitted = {site.id: site for site in model.training.seen.sites}
     sites = [_described(site, fitted.get(site.id)) for site in data.sites]
@@ -136,8 +134,8 @@ def _roads(now: Predictions, data: SpeedTable | SurfaceTable, false_alarm_rate: 
             counts[state.mark, state.text] = counts.get((state.mark, state.text), 0) + 1
         views.append({"title": title, "order": order, "counts": counts, "warned": sum(s.warned for s in column)})
     return {
-        "title": "Congestion" if isinstance(data, SpeedTable) else "Road surface",
-        "trouble": "congested" if isinstance(data, SpeedTable) else "slippery",
+        "title": "Congestion" if data.task == "congestion" else "Road surface",
+        "trouble": "congested" if data.task == "congestion" else "slippery",
         "time": time_text(data, -1),
         "sites": sites,
         "states": states,

@@ -1,19 +1,15 @@
 """What a task provides: labels, a split, fitted preprocessing, and batches. B samples, H horizons, K classes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import PositiveInt
 
+from roadstate.features.blocks import Inputs, InputSettings
 from roadstate.records import Array
 from roadstate.settings import Settings
-
-Arrays = dict[str, np.ndarray]
-Inputs = Callable[[np.ndarray], Arrays]
-"""Gathers the named inputs, each [B, ...], of the samples with the given indices."""
 
 
 class TaskSettings(Settings):
@@ -23,17 +19,6 @@ class TaskSettings(Settings):
     """The task's own by default."""
     undersample: PositiveInt | None = None
     """The most training samples of any one class."""
-
-
-class InputSettings(Settings):
-    """What one model is shown of a sample."""
-
-    window: int = Field(12, ge=1, le=2016)
-    """Steps of a time table, up to and including t."""
-    context: bool = True
-    """Also older readings, other sites, the calendar and the site; for series, interval statistics."""
-    soft_label: float = Field(0.1, ge=0, lt=1)
-    """What stands for 0 in the encoding of a discrete input. 0 is one-hot."""
 
 
 @dataclass(frozen=True, kw_only=True)

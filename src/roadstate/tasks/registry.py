@@ -6,9 +6,9 @@ from roadstate.errors import unknown
 from roadstate.tasks.base import Task
 
 TASKS = {
-    "series": "roadstate.tasks.series:SeriesTask",
-    "congestion": "roadstate.tasks.congestion:CongestionTask",
-    "surface": "roadstate.tasks.surface:SurfaceTask",
+    "series": "roadstate.tasks.series.task:SeriesTask",
+    "congestion": "roadstate.tasks.congestion.task:CongestionTask",
+    "surface": "roadstate.tasks.surface.task:SurfaceTask",
 }
 
 

@@ -56,12 +56,6 @@ def site_numbers(task: Task, data: TimeTable) -> np.ndarray:
     return np.array([known.get(site.id, 0) for site in data.sites], np.int64)
 
 
-def calendar(times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The fraction of the day that has passed, and the weekday from Monday as 0."""
-    days, seconds = np.divmod(times.astype("datetime64[s]").astype(np.int64), 86_400)
-    return (seconds / 86_400).astype(np.float32), (days + 3) % 7
-
-
 def whole_steps(horizons_min: tuple[int, ...], step_s: int) -> tuple[int, ...]:
     """A task's own horizons, each put off to the next whole minute that is on the grid."""
     unit = math.lcm(step_s, 60) // 60

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
+from roadstate.features.blocks import Arrays, Inputs
 from roadstate.models.network import Batch, Network
 from roadstate.progress import progress
-from roadstate.tasks.base import Arrays, Inputs
 
 
 def device() -> torch.device:

@@ -12,10 +12,11 @@ import numpy as np
 import torch
 
 from roadstate.errors import RoadstateError
+from roadstate.features.blocks import Inputs
 from roadstate.files import atomic_file
 from roadstate.models.network import Batch, ModelSettings, Network, cross_entropy
 from roadstate.progress import progress
-from roadstate.tasks.base import Inputs, Samples
+from roadstate.tasks.base import Samples
 from roadstate.tasks.sampling import at_most
 from roadstate.tasks.scores import confusion, measures
 from roadstate.training.device import device, run_network, tensors

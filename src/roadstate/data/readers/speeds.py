@@ -16,7 +16,7 @@ from roadstate.data.readers.headers import key, speed_unit, without_speed_unit
 from roadstate.data.readers.rows import Rows, placed_sites, time_fields
 from roadstate.data.readers.sites import describe_sites
 from roadstate.data.readers.speed_units import Cleaner
-from roadstate.data.types import SpeedTable
+from roadstate.data.types import TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.progress import progress
 
@@ -146,7 +146,7 @@ def _read_long(sheets: list[Sheet], rows: Rows, cleaner: Cleaner) -> tuple[Grid,
     return grid, placed, values[winners]
 
 
-def read_speeds(sheets: list[Sheet], listings: list[Sheet], context: Context) -> SpeedTable:
+def read_speeds(sheets: list[Sheet], listings: list[Sheet], context: Context) -> TimeTable:
     """Grid the speeds of all sheets. At each grid point a site's latest valid reading counts."""
     rows, cleaner = Rows(context), Cleaner(context)
     is_long = any("speed" in sheet.roles for sheet in sheets)
@@ -158,4 +158,4 @@ def read_speeds(sheets: list[Sheet], listings: list[Sheet], context: Context) ->
     fields = time_fields(grid, context)
     shape = "long speed table" if is_long else "wide speed table"
     about = context.finish(sheet.format.name.replace("plain table", shape) for sheet in sheets)
-    return SpeedTable(about=about, sites=sites, speed_mph=speed, **fields)
+    return TimeTable.of_speeds(about=about, sites=sites, speed_mph=speed, **fields)

@@ -16,7 +16,7 @@ from roadstate.data.readers.opening import open_tables
 from roadstate.data.readers.rows import Rows, placed_sites, time_fields
 from roadstate.data.readers.sites import describe_sites
 from roadstate.data.surface_classes import MISSING, class_map, state_key
-from roadstate.data.types import SURFACE_CLASSES, SurfaceTable
+from roadstate.data.types import SURFACE_CLASSES, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.progress import progress
 
@@ -97,7 +97,7 @@ def _gridded_frames(frames: Coded, winners: np.ndarray) -> tuple[np.ndarray | No
     return codes.astype(np.int32), tuple(used.names)
 
 
-def read_surface(sheets: list[Sheet], listings: list[Sheet], context: Context) -> SurfaceTable:
+def read_surface(sheets: list[Sheet], listings: list[Sheet], context: Context) -> TimeTable:
     """Grid the rows of all sheets. At each grid point a site's latest row wins whole, even with no state."""
     path = context.options.class_map
     context.settled["class_map"] = context.fallback.class_map | (_own_map(path, context) if path else {})
@@ -126,7 +126,8 @@ def read_surface(sheets: list[Sheet], listings: list[Sheet], context: Context) -
     frame_numbers, frame_paths = _gridded_frames(Coded.join(frames), winners)
     described = describe_sites(ids, rows.facts, listings, "mph", context)
     timing = time_fields(grid, context)
-    return SurfaceTable(
+    return TimeTable(
+        task="surface",
         about=context.finish(sheet.format.name.replace("plain", "surface") for sheet in sheets),
         sites=described,
         present=winners >= 0,

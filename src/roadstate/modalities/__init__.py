@@ -1,1 +1,0 @@
-"""Other views of a sample: images, text and camera frames."""
