@@ -20,6 +20,8 @@ from tests.data.local_server import Answer, serve
 
 KM = 1 / 111.195
 FINLAND = (19.0, 59.0, 32.0, 71.0)
+OPTICAL = 900
+"""Any id will do: the collector must find this sensor by its name."""
 
 
 def iso(time):
@@ -42,6 +44,12 @@ def files(store):
     """What a store holds, without the collector's working files."""
     paths = (path for path in store.rglob("*") if path.is_file() and ".collector" not in path.parts)
     return {str(path.relative_to(store)): path.read_bytes() for path in paths}
+
+
+def placeholder():
+    jpeg = io.BytesIO()
+    Image.new("RGB", (720, 576), "grey").save(jpeg, "JPEG")
+    return jpeg.getvalue()
 
 
 class Clock:
@@ -69,10 +77,11 @@ class Service:
         self.station_km = [0.3] * cameras
         self.faults = {}
         self.log = []
+        self.bucket = {}
 
     def sensors(self, station, time):
         """Sensor id to value, or to (value, reliability). The air's temperature spells the time."""
-        return {1: time.hour + time.minute / 100, 3: -2.5, 22: 4.0, 27: 6.0, 29: 0.0, 176: 0.31, 178: 1.2}
+        return {1: time.hour + time.minute / 100, 3: -2.5, 22: 4.0, 27: 6.0, 29: 0.0, 176: 0.31, 178: 1.2, OPTICAL: 7.0}
 
     def picture(self, view, time):
         noise = np.random.default_rng(zlib.crc32(f"{view} {time}".encode())).integers(0, 255, (18, 32, 3))
@@ -107,7 +116,14 @@ class Service:
         if "Authorization" in headers or ("from" in query) != ("to" in query):
             return Answer(status=400)
         if address.path.endswith(".jpg"):
-            return Answer(self.picture(address.path[1:-4], datetime.fromisoformat(query["versionId"])))
+            picture = self.picture(address.path[1:-4], datetime.fromisoformat(query["versionId"]))
+            if picture is None:
+                return Answer(placeholder(), headers={"Cache-Control": "no-cache"})
+            name = f"/bucket/{hashlib.md5(picture).hexdigest()}"
+            self.bucket[name] = picture
+            return Answer(status=302, headers={"Location": self.url + name})
+        if path in self.bucket:
+            return Answer(self.bucket.pop(path))
         if headers.get("Accept-Encoding") != "gzip":
             return Answer(status=406)
         content = self._content(address.path, query)
@@ -172,7 +188,10 @@ class Service:
                 places = {1000 + n: [25.0, 60 + n / 10 + self.station_km[n] * KM, 0.0] for n in numbers}
                 return {"features": [feature(*place) for place in places.items()]}
             case ["weather", "v2", "stations", "data"]:
-                return {"stations": [self._readings(1000 + n, self._times(5, 4)[:1]) for n in numbers]}
+                stations = [self._readings(1000 + n, self._times(5, 4)[:1]) for n in numbers]
+                for reading in (reading for station in stations for reading in station["sensorValues"]):
+                    reading["name"] = "OPTISEN_ANTURIN_KELI1" if reading["id"] == OPTICAL else "OTHER"
+                return {"stations": stations}
             case ["weather", "v2", "stations", station, "data", "history"]:
                 start, end = (datetime.fromisoformat(query[key]) for key in ("from", "to"))
                 return self._readings(int(station), [t for t in self._times(5, 4) if start <= t <= end])

@@ -12,7 +12,7 @@ from roadstate.data.digitraffic.columns import WEATHER
 from roadstate.data.digitraffic.store import open_store
 from roadstate.data.reading import read
 from roadstate.errors import RoadstateError
-from tests.data.digitraffic_service import Clock, Service, files, table
+from tests.data.digitraffic_service import OPTICAL, Clock, Service, files, table
 
 FIRST, SECOND = "C0150001", "C0150101"
 
@@ -89,8 +89,9 @@ def test_a_sensor_labels_a_camera_only_within_the_distance(service, tmp_path):
     assert sites[SECOND]["weather"] == {"id": "1001", "distance_km": 2.1}
 
 
-def test_a_station_that_reports_the_surface_beats_a_nearer_one(service, tmp_path):
-    service.sensors = lambda station, _: {1: 3.0} if station == 1000 else {1: 4.0, 27: 9.0}
+@pytest.mark.parametrize("sensor", [27, 28, OPTICAL])
+def test_a_station_that_reports_the_surface_beats_a_nearer_one(service, tmp_path, sensor):
+    service.sensors = lambda station, _: {1: 3.0} if station == 1000 else {1: 4.0, sensor: 9.0}
     service.collect(tmp_path, max_distance_km=15)
     assert set(table(tmp_path).loc[FIRST].surface) == {"slush"}
 
@@ -129,7 +130,7 @@ def test_requests_keep_to_the_rate(service, tmp_path, monkeypatch):
     clock = Clock()
     monkeypatch.setattr(client, "time", clock)
     run = service.collect(tmp_path, requests_per_minute=60)
-    assert clock.seconds == run.requests - 1 == len(service.log) - 1
+    assert clock.seconds == run.requests - 1 == sum("/bucket/" not in path for path, _ in service.log) - 1
 
 
 def test_a_folder_that_is_not_ours_to_write_is_refused(service, tmp_path):
@@ -152,7 +153,9 @@ def test_a_folder_that_is_not_ours_to_write_is_refused(service, tmp_path):
 
 
 def test_a_store_is_read_with_no_flags_and_its_surface_sensors_are_set_apart(service, tmp_path):
-    service.sensors = lambda _, time: dict.fromkeys(WEATHER, 1.0) | {25: 11.0, 27: 3.0 + time.hour % 2 * 6}
+    service.sensors = lambda _, time: (
+        dict.fromkeys(WEATHER, 1.0) | {OPTICAL: 1.0, 25: 11.0, 27: 3.0 + time.hour % 2 * 6}
+    )
     for minutes in (0, 20):
         service.collect(tmp_path, minutes)
     data = read(tmp_path)
@@ -163,7 +166,7 @@ def test_a_store_is_read_with_no_flags_and_its_surface_sensors_are_set_apart(ser
     assert (data.sites[1].name, data.sites[1].latitude) == ("vt4_Mäntsälä_1", 60.1)
     assert {*WEATHER.values(), "traffic_1_veh_h", "forecast_6h_road_temp_c"} <= {*data.numbers, *data.categories}
     assert {WEATHER[sensor] for sensor in (27, 28, 176, 177, 178, 179)} <= set(data.sensor_fields)
-    assert "surface_forecast_2h" in data.sensor_fields
+    assert {"surface_forecast_2h", "surface_state_optical"} <= set(data.sensor_fields)
 
 
 def test_a_version_1_store_is_read_and_carried_on(service, tmp_path):
@@ -174,4 +177,5 @@ def test_a_version_1_store_is_read_and_carried_on(service, tmp_path):
     before = table(store)
     run = service.collect(store, 40, area=None, hours=1)
     assert (run.sites, run.rows) == (1, 1)
-    pd.testing.assert_frame_equal(table(store).loc[before.index], before)
+    assert table(store).surface_state_optical.iloc[-1] == "ice"
+    pd.testing.assert_frame_equal(table(store).loc[before.index, before.columns], before)

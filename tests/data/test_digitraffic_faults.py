@@ -8,7 +8,7 @@ from PIL import Image
 
 from roadstate import retries
 from roadstate.errors import RoadstateError
-from tests.data.digitraffic_service import FINLAND, Clock, Service, files, table
+from tests.data.digitraffic_service import FINLAND, OPTICAL, Clock, Service, files, table
 from tests.data.local_server import Answer
 
 
@@ -103,6 +103,29 @@ def test_a_faulty_sensor_blanks_its_own_cell(service, tmp_path):
     service.collect(tmp_path)
     rows = table(tmp_path).loc["C0150001"].tail(3)[["surface", "air_temp_c"]].astype(object).fillna("")
     assert rows.to_numpy().tolist() == [["", -3.0], ["", -3.0], ["dry_wet", ""]]
+
+
+def test_the_label_comes_from_the_first_sound_sensor(service, tmp_path):
+    by_minute = {19: {}, 39: {27: 0.0}, 59: {27: (1.0, "FAULTY"), 28: 0.0}}
+    service.sensors = lambda _, time: {27: 1.0, 28: 9.0, OPTICAL: 7.0} | by_minute.get(time.minute, {})
+    service.collect(tmp_path)
+    assert list(table(tmp_path).loc["C0150001"].surface.tail(3)) == ["dry_wet", "slush", "snow_ice"]
+
+
+def test_the_picture_for_an_absent_frame_is_never_stored(service, tmp_path):
+    public = service.picture
+    service.picture = lambda view, time: None if time.minute == 17 else public(view, time)
+    assert "image not available" in service.collect(tmp_path).notes[0]
+    assert table(tmp_path).frame.count() == len(list(tmp_path.rglob("*.jpg"))) == 8
+    assert table(tmp_path).surface.count() == 10
+
+
+def test_a_run_that_is_refused_every_frame_fails(service, tmp_path, clean):
+    service.faults = {"/bucket/": [Answer(status=403)] * 10}
+    with pytest.raises(RoadstateError, match=r"None of 10 frames.*HTTP 403"):
+        service.collect(tmp_path)
+    service.collect(tmp_path)
+    assert files(tmp_path) == clean
 
 
 def test_a_cut_off_image_is_never_stored_and_not_asked_for_for_ever(service, tmp_path):

@@ -7,17 +7,19 @@ import numpy as np
 import pytest
 
 import roadstate
+from roadstate import retries
 from roadstate.data.reading import read
 from roadstate.data.types import About, SeriesSet
 from roadstate.errors import RoadstateError
 from roadstate.features.embeddings import EmbeddingCache
+from roadstate.features.text import chat_endpoint, llm
 from roadstate.features.text import encoder as text_encoder
-from roadstate.features.text import llm
 from roadstate.features.text.clauses import Clauses
 from roadstate.features.text.encoder import MINI_LM, embed_texts
 from roadstate.models.fitting import augment, fit_model
 from roadstate.models.registry import model_settings
 from roadstate.tasks.preparation import prepare
+from tests.data.digitraffic_service import Clock
 
 KEY = "sk-test-1b7c93"
 
@@ -94,18 +96,30 @@ def endpoint(monkeypatch, tmp_path):
                 released.wait()
                 return
             said = {"choices": [{"message": {"content": f"A day, number {len(server.requests)}."}}]}
-            self.send_response(200 if fault == "nonsense" else fault)
+            refused = [name for name in server.refuses if name in body]
+            if refused:
+                fault = 400
+                said = {"error": {"message": f"Unsupported parameter: '{refused[0]}'", "param": refused[0]}}
+            elif fault == "empty" or body.get("max_tokens", body.get("max_completion_tokens")) < server.thinks:
+                said = {"choices": [{"message": {"content": None}, "finish_reason": "length"}]}
+            elif fault != 200:
+                said = {"error": f"bad key {KEY}"}
+            self.send_response(200 if isinstance(fault, str) else fault)
+            self.send_header("Retry-After", "20")
             self.end_headers()
-            self.wfile.write(json.dumps(said if fault == 200 else {"error": f"bad key {KEY}"}).encode())
+            self.wfile.write(json.dumps(said).encode())
 
         def log_message(self, *arguments):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Chat) as server:
-        server.requests, server.faults = [], []
+        server.requests, server.faults, server.refuses = [], [], []
+        server.thinks = 0
+        server.clock = Clock()
+        monkeypatch.setattr(retries, "time", server.clock)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv(llm.URL_VARIABLE, f"http://127.0.0.1:{server.server_port}/v1")
-        monkeypatch.setenv(llm.KEY_VARIABLE, KEY)
+        monkeypatch.setenv(chat_endpoint.URL_VARIABLE, f"http://127.0.0.1:{server.server_port}/v1")
+        monkeypatch.setenv(chat_endpoint.KEY_VARIABLE, KEY)
         monkeypatch.setenv("ROADSTATE_HOME", str(tmp_path / "home"))
         yield server
         released.set()
@@ -119,9 +133,28 @@ def test_an_endpoint_is_asked_again_after_passing_faults_and_never_twice_for_an_
     path, authorization, body = endpoint.requests[-1]
     assert (path, authorization, len(endpoint.requests)) == ("/v1/chat/completions", f"Bearer {KEY}", 3)
     assert (body["model"], body["messages"]) == ("writer", [{"role": "user", "content": "one"}])
+    assert endpoint.clock.seconds == 20 + 4
 
 
-@pytest.mark.parametrize(("fault", "cause"), [(401, "status 401"), ("nonsense", "no chat completion")])
+@pytest.mark.parametrize(("refuses", "requests"), [(["max_tokens", "temperature"], 4), ([], 3)])
+def test_a_reasoning_model_gets_the_parameters_and_the_room_that_it_needs(endpoint, refuses, requests):
+    endpoint.refuses = refuses
+    endpoint.thinks = 1000
+    answers = llm.LanguageModel("thinker", remote=True, timeout_s=30).describe(["one", "two"])
+    assert answers == [f"A day, number {requests - 1}.", f"A day, number {requests}."]
+
+
+def test_an_empty_answer_is_not_kept(endpoint):
+    endpoint.faults = ["empty", "empty"]
+    model = llm.LanguageModel("writer", remote=True, timeout_s=30)
+    with pytest.raises(RoadstateError, match="empty answer"):
+        model.describe(["one"])
+    assert model.describe(["one"]) == ["A day, number 3."]
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [(401, "401.*KEY"), (400, "400.*language_model"), ("nonsense", "no chat completion")]
+)
 def test_a_refusal_is_one_line_without_the_key(endpoint, fault, cause):
     endpoint.faults = [fault]
     with pytest.raises(RoadstateError, match=cause) as refusal:

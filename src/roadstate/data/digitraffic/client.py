@@ -23,6 +23,7 @@ M = TypeVar("M", bound=BaseModel)
 
 ATTEMPTS = 5  # With the default back-off, the waits outlast the service's one-minute window.
 FAILURES_IN_A_ROW = 5
+PLACEHOLDER_SIZE = (720, 576)
 
 
 class RequestError(RoadstateError):
@@ -30,6 +31,8 @@ class RequestError(RoadstateError):
 
     passing = False
     """The fault lies with the connection or the service, and not with what was asked for."""
+    refused = False
+    """The service answered, with a status that another try will not change."""
 
 
 class _DamagedError(Exception):
@@ -41,7 +44,7 @@ class Client:
 
     def __init__(self, options: CollectOptions, cache: Path) -> None:
         headers = {"Digitraffic-User": USER_AGENT, "User-Agent": USER_AGENT, "Accept-Encoding": "gzip"}
-        self._http = httpx.Client(headers=headers, timeout=options.timeout_s)
+        self._http = httpx.Client(headers=headers, timeout=options.timeout_s, follow_redirects=True, max_redirects=3)
         self._options = options
         self._cache = cache
         self._next_start = 0.0
@@ -62,11 +65,14 @@ class Client:
         url = _on(self._options.api_url, path)
         return self._retry(path, lambda: _parse(kind, self._send(url).raise_for_status().content))
 
-    def image(self, address: str) -> bytes:
-        """A whole JPEG. It is asked of the image host, whatever host a reply has named."""
+    def image(self, address: str) -> bytes | None:
+        """A whole JPEG, or None where the service withholds the frame.
+
+        It is asked of the image host, whatever host a reply has named. That redirects to where the frames are kept.
+        """
         path = httpx.URL(address).raw_path.decode()
         url = _on(self._options.image_url, path)
-        return self._retry(path, lambda: _whole_jpeg(self._send(url).raise_for_status().content))
+        return self._retry(path, lambda: _frame(self._send(url).raise_for_status()))
 
     def _conditional(self, kind: type[M], url: str, kept: Path) -> M:
         etag, body = _recall(kept)
@@ -103,6 +109,7 @@ class Client:
                 ) from None
             failure = RequestError(f"Digitraffic gave no answer for {path}: {describe_fault(error)}.")
             failure.passing = is_passing_fault(error)
+            failure.refused = not (failure.passing or isinstance(error, _DamagedError))
             raise failure from None
         self._failures = 0
         self.answers += 1
@@ -128,11 +135,16 @@ def _parse(kind: type[M], body: bytes) -> M:
         raise _DamagedError("the reply is empty, or not in the documented form") from None
 
 
-def _whole_jpeg(body: bytes) -> bytes:
+def _frame(reply: httpx.Response) -> bytes | None:
+    """For an absent frame the service does not redirect: it sends a picture of its own, with status 200, uncached."""
     try:
-        with Image.open(io.BytesIO(body), formats=["JPEG"]) as image:
+        with Image.open(io.BytesIO(reply.content), formats=["JPEG"]) as image:
+            size = image.size
             image.draft("L", (1, 1))  # Reads to the end at an eighth of the size.
             image.load()
     except (OSError, Image.DecompressionBombError):
         raise _DamagedError("the image is cut off, or is no JPEG") from None
-    return body
+    uncached = "no-cache" in reply.headers.get("Cache-Control", "")
+    if uncached and (size == PLACEHOLDER_SIZE or not reply.history):
+        return None
+    return reply.content

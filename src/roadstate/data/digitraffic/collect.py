@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 
 from roadstate.data.digitraffic import replies, snapshots
 from roadstate.data.digitraffic.client import Client, RequestError
-from roadstate.data.digitraffic.columns import STEP, WEATHER, grid_point, reading_cells
+from roadstate.data.digitraffic.columns import OPTICAL_SENSOR, STEP, WEATHER, grid_point, reading_cells, weather_columns
 from roadstate.data.digitraffic.frames import collect_frames
 from roadstate.data.digitraffic.options import CollectOptions
 from roadstate.data.digitraffic.stations import Site, choose_sites
@@ -62,8 +62,10 @@ def _run(client: Client, store: Store, options: CollectOptions, now: datetime) -
             notes.append(str(error))
     _collect_readings(client, store, sites, times, notes)
     store.save()
-    frames = collect_frames(client, store, sites, times, notes)
-    snapshots.enter(store, times)
+    try:
+        frames = collect_frames(client, store, sites, times, notes)
+    finally:
+        snapshots.enter(store, times)
     if client.requests and not client.answers:
         raise RoadstateError(f"{notes[-1]} Nothing was collected: run again within 24 hours to catch up.")
     return Collected(len(sites), store.new_rows, frames, client.requests, tuple(dict.fromkeys(notes)))
@@ -87,8 +89,20 @@ def _times(now: datetime, hours: float) -> list[datetime]:
     return [last - back * STEP for back in reversed(range(count))]
 
 
+def _optical_sensor(client: Client, store: Store, notes: list[str]) -> int | None:
+    """Its id, which the store remembers."""
+    if store.memory.optical_sensor is None:
+        try:
+            latest = client.get(replies.AllReadings, f"{replies.WEATHER_STATIONS}/data")
+            store.memory.optical_sensor = latest.sensor_id(OPTICAL_SENSOR)
+        except RequestError as error:
+            notes.append(str(error))
+    return store.memory.optical_sensor
+
+
 def _collect_readings(client: Client, store: Store, sites: list[Site], times: list[datetime], notes: list[str]) -> None:
     """One request for each weather station, from the last row that it has filled."""
+    columns = weather_columns(_optical_sensor(client, store, notes))
     by_station = defaultdict(list)
     for site in sites:
         if site.weather:
@@ -106,11 +120,11 @@ def _collect_readings(client: Client, store: Store, sites: list[Site], times: li
             continue
         by_time = defaultdict(list)
         for reading in history.sensor_values:
-            if reading.id in WEATHER:
+            if reading.id in columns:
                 by_time[grid_point(reading.measured_time)].append(reading)
         for name in names:
             for moment in times:
-                store.fill(name, moment, reading_cells(by_time[moment], WEATHER))
+                store.fill(name, moment, reading_cells(by_time[moment], columns))
             if not store.row(name, times[-1]).get("surface"):
                 notes.append(f"{name}: weather station {station} gives no sound surface state at present.")
 

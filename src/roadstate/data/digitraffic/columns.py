@@ -12,7 +12,10 @@ from roadstate.data.digitraffic.replies import Forecast, Reading
 Cells = dict[str, str]
 
 STEP = timedelta(minutes=20)
-STATE_SENSOR = 27
+OPTICAL_SENSOR = "OPTISEN_ANTURIN_KELI1"
+"""It has the codes of the two sensors in the road. Its id is not published, so it is found by this name."""
+STATE_COLUMNS = ("surface_state", "surface_state_2", "surface_state_optical")
+"""The label comes from the first of these that is sound."""
 WEATHER = {
     1: "air_temp_c",
     3: "road_temp_c",
@@ -26,7 +29,7 @@ WEATHER = {
     25: "precipitation_type",
     26: "visibility_km",
     94: "snow_depth_cm",
-    STATE_SENSOR: "surface_state",
+    27: "surface_state",
     28: "surface_state_2",
     176: "surface_friction",
     177: "surface_water_mm",
@@ -50,6 +53,7 @@ _STATES = {
     9: ("slushy", "slush"),
 }
 _STATE_NAMES = {code: name for code, (name, _) in _STATES.items()}
+_STATE_CLASSES = dict(_STATES.values())
 _AMOUNTS = (
     "no_precipitation",
     "weak",
@@ -61,10 +65,9 @@ _AMOUNTS = (
 )
 _TYPES = {7: "no_precipitation", 9: "drizzle", 10: "rain", 11: "snow", 12: "sleet", 13: "sleet"}
 _WORDS = {
-    22: dict(enumerate(_AMOUNTS)),
-    25: dict.fromkeys(range(8, 18), "other_kind") | _TYPES | {18: "freezing", 19: "freezing"},
-    STATE_SENSOR: _STATE_NAMES,
-    28: _STATE_NAMES,
+    "precipitation": dict(enumerate(_AMOUNTS)),
+    "precipitation_type": dict.fromkeys(range(8, 18), "other_kind") | _TYPES | {18: "freezing", 19: "freezing"},
+    **dict.fromkeys(STATE_COLUMNS, _STATE_NAMES),
 }
 
 
@@ -72,6 +75,11 @@ def grid_point(time: datetime) -> datetime:
     """The 20-minute mark at or after `time`, so that a row holds nothing from after its own time."""
     time = time.astimezone(UTC)
     return time + (datetime(2000, 1, 1, tzinfo=UTC) - time) % STEP
+
+
+def weather_columns(optical_sensor: int | None) -> dict[int, str]:
+    """A weather station's columns, by sensor id."""
+    return WEATHER if optical_sensor is None else WEATHER | {optical_sensor: "surface_state_optical"}
 
 
 def reading_cells(readings: Iterable[Reading], columns: dict[int, str]) -> Cells:
@@ -82,9 +90,10 @@ def reading_cells(readings: Iterable[Reading], columns: dict[int, str]) -> Cells
             continue
         value = None if reading.reliability in ("FAULTY", "SUSPICIOUS") else reading.value
         code = int(value) if value is not None and value.is_integer() else -1
-        cells[columns[reading.id]] = _WORDS[reading.id].get(code, "") if reading.id in _WORDS else _number(value)
-        if reading.id == STATE_SENSOR:
-            cells["surface"] = _STATES[code][1] if code in _STATES else ""
+        column = columns[reading.id]
+        cells[column] = _WORDS[column].get(code, "") if column in _WORDS else _number(value)
+    if states := [cells[column] for column in STATE_COLUMNS if cells.get(column)]:
+        cells["surface"] = _STATE_CLASSES[states[0]]
     return cells
 
 
@@ -110,4 +119,5 @@ def _number(value: float | None) -> str:
 def header() -> list[str]:
     """Every column, in the stored order."""
     forecasts = forecast_cells(Forecast.model_validate({"forecastName": lead}) for lead in LEADS)
-    return ["site", "time", "surface", "frame", *WEATHER.values(), *TRAFFIC.values(), *forecasts]
+    readings = [*WEATHER.values(), *TRAFFIC.values()]
+    return ["site", "time", "surface", "frame", *readings, *forecasts, "surface_state_optical"]

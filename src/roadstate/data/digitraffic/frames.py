@@ -11,11 +11,13 @@ from roadstate.data.digitraffic.client import Client, RequestError
 from roadstate.data.digitraffic.columns import grid_point
 from roadstate.data.digitraffic.stations import Site
 from roadstate.data.digitraffic.store import Store
+from roadstate.errors import RoadstateError
 from roadstate.progress import progress
 
 RUNS_PER_FRAME = 3
 DIGESTS_KEPT = 8
 SAVE_EVERY_S = 60
+REFUSALS_TO_FAIL = 3
 
 
 @dataclass(frozen=True, order=True)
@@ -35,12 +37,26 @@ def collect_frames(client: Client, store: Store, sites: list[Site], times: list[
             wanted += _missing(client, store, site, times, notes)
         except RequestError as error:
             notes.append(f"{site.id}: {error}")
-    stored, saved_at = 0, time.monotonic()
+    stored = 0
+    refusals = []
+    saved_at = time.monotonic()
     for frame in progress(sorted(wanted), "Fetching frames", unit="frame"):
-        stored += _fetch(client, store, frame, notes)
+        try:
+            stored += _fetch(client, store, frame, notes)
+        except RequestError as error:
+            tries = memory.frame_tries[frame.time]
+            tries[frame.site] = tries.get(frame.site, 0) + (not error.passing)
+            notes.append(f"{frame.site}: {error}")
+            if error.refused:
+                refusals.append(error)
         if time.monotonic() - saved_at > SAVE_EVERY_S:
             store.save()
             saved_at = time.monotonic()
+    if len(refusals) == len(wanted) >= REFUSALS_TO_FAIL:
+        raise RoadstateError(
+            f"None of {len(wanted):,} frames could be fetched. {refusals[-1]} "
+            "The readings are kept: check --image-url, and run again."
+        )
     return stored
 
 
@@ -64,11 +80,10 @@ def _missing(client: Client, store: Store, site: Site, times: list[datetime], no
 
 def _fetch(client: Client, store: Store, frame: _Wanted, notes: list[str]) -> bool:
     tries = store.memory.frame_tries[frame.time]
-    try:
-        jpeg = client.image(frame.address)
-    except RequestError as error:
-        tries[frame.site] = tries.get(frame.site, 0) + (not error.passing)
-        notes.append(f"{frame.site}: {error}")
+    jpeg = client.image(frame.address)
+    if jpeg is None:
+        tries[frame.site] = tries.get(frame.site, 0) + 1
+        notes.append(f'{frame.site}: the service sent "image not available" for some frames, which are left out.')
         return False
     digest = hashlib.sha256(jpeg).hexdigest()[:16]
     digests = store.memory.frame_digests.get(frame.site, [])

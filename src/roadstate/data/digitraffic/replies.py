@@ -46,6 +46,8 @@ class Camera(Reply):
 class Reading(Reply):
     id: int
     """The sensor's."""
+    name: str | None = None
+    """Only the latest readings have it."""
     measured_time: AwareDatetime
     value: float | None = None
     reliability: str | None = None
@@ -60,6 +62,10 @@ class Readings(Reply):
 
 class AllReadings(Reply):
     stations: list[Readings]
+
+    def sensor_id(self, name: str) -> int | None:
+        """The id under which histories list the sensor of this name."""
+        return next((one.id for station in self.stations for one in station.sensor_values if one.name == name), None)
 
 
 class Shot(Reply):

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from roadstate.data.digitraffic import replies
 from roadstate.data.digitraffic.client import Client
-from roadstate.data.digitraffic.columns import STATE_SENSOR
+from roadstate.data.digitraffic.columns import OPTICAL_SENSOR, STATE_COLUMNS, weather_columns
 from roadstate.data.digitraffic.options import Selection
 from roadstate.data.digitraffic.replies import Camera, Feature, Features
 from roadstate.errors import RoadstateError
@@ -85,8 +85,13 @@ def choose_sites(client: Client, selection: Selection) -> list[Site]:
     """The selected views. Each has the nearest station that reports the surface, or else the nearest."""
     sites = _views(client.get_once(Features[Camera], replies.CAMERAS).features, selection)
     stations = client.get_once(Features[Any], replies.WEATHER_STATIONS).features
-    latest = client.get_once(replies.AllReadings, f"{replies.WEATHER_STATIONS}/data").stations
-    labelling = {one.id for one in latest if any(value.id == STATE_SENSOR for value in one.sensor_values)}
+    latest = client.get_once(replies.AllReadings, f"{replies.WEATHER_STATIONS}/data")
+    columns = weather_columns(latest.sensor_id(OPTICAL_SENSOR))
+    labelling = {
+        station.id
+        for station in latest.stations
+        if any(columns.get(reading.id) in STATE_COLUMNS for reading in station.sensor_values)
+    }
     with_state, weather = _Shapes.of([one for one in stations if one.id in labelling]), _Shapes.of(stations)
     sections = _Shapes.of(client.get_once(Features[Any], f"{replies.SECTIONS}?simplified=true").features)
     counters = _Shapes.of(client.get_once(Features[Any], replies.COUNTERS).features)

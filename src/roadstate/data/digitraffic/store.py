@@ -53,6 +53,7 @@ class Memory(BaseModel):
     """What one run leaves to the next. No collected row depends on it."""
 
     open_days: set[date] = set()
+    optical_sensor: int | None = None
     snapshots: list[Snapshot] = []
     frame_digests: dict[str, list[str]] = {}
     """By site: the hashes of its latest frames, by which a frozen camera shows."""
