@@ -7,6 +7,15 @@ class RoadstateError(ValueError):
     """A fault in the input or the set-up. Its message is one line: the cause, then the remedy."""
 
 
+class Question(RoadstateError):
+    """A doubt that only the user can settle. Each answer is the flags that settle it, as typed in a shell."""
+
+    def __init__(self, doubt: str, *answers: str) -> None:
+        super().__init__(f"{doubt} Give {' or '.join(answers)}." if answers else doubt)
+        self.doubt = doubt
+        self.answers = answers
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> RoadstateError:
     """The error for a name that is not among the known ones."""
     return RoadstateError(f"Unknown {kind} {name!r}. Use one of: {', '.join(known)}.")

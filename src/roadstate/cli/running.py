@@ -1,12 +1,13 @@
 """Running a command line, so that any fault of the user's ends in one line and a status."""
 
 import gc
+import shlex
 import sys
 from collections.abc import Sequence
 
 import typer
 
-from roadstate.errors import RoadstateError, one_line
+from roadstate.errors import Question, RoadstateError, one_line
 
 
 def run(app: typer.Typer, arguments: Sequence[str] | None = None) -> int:
@@ -21,6 +22,11 @@ def run(app: typer.Typer, arguments: Sequence[str] | None = None) -> int:
             message = f"error: {' '.join(message.split())} See `{command} --help`."
         typer.echo(message, err=True)
         return error.exit_code
+    except Question as question:
+        command = shlex.join(["roadstate", *map(str, sys.argv[1:] if arguments is None else arguments)])
+        commands = " or ".join(f"`{command} {answer}`" for answer in question.answers)
+        typer.echo(f"error: {' '.join(question.doubt.split())} Run {commands}.", err=True)
+        return 1
     except (RoadstateError, OSError, MemoryError) as error:
         typer.echo(f"error: {one_line(error)}", err=True)
         return 1
