@@ -123,7 +123,7 @@ def main() -> None:
     data = read("simulated-winter")
     assert isinstance(data, TimeTable)
     split = prepare(data).split
-    validation, test = (int(part.index.min()) // len(data.sites) for part in (split.validation, split.test))
+    validation, test = (data.grid.span(part.index).start for part in (split.validation, split.test))
     train = labelled_frames(data, slice(validation))
     held = labelled_frames(data, slice(test, None) if arguments.span == "test" else slice(validation, test))
     state = data.state.copy()

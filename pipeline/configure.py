@@ -10,8 +10,8 @@ from typing import Any
 from pipeline.imports import source_hashes
 from pipeline.plan import TaskPlan, read_preset
 from pipeline.stage import RECIPES, params, run_stage, write_json
-from roadstate.models.registry import DEFAULT_MODELS, MODELS, model_settings, network_type
-from roadstate.tasks.registry import TASKS
+from roadstate.models.registry import MODELS, model_class, model_settings, predictor_type
+from roadstate.tasks.registry import TASKS, task_type
 
 TASK_STAGES = ("download", "validate", "label", "split", "encode", "evaluate")
 READING_STAGES = ("download", "validate")
@@ -20,7 +20,7 @@ Recipe = dict[str, Any]
 
 
 def _task_module(task: str) -> str:
-    return TASKS[task].partition(":")[0]
+    return task_type(task).__module__
 
 
 def settings_of(given: dict[str, Any], task: str, model: str, variant: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -36,7 +36,12 @@ def settings_of(given: dict[str, Any], task: str, model: str, variant: dict[str,
 def model_recipe(given: dict[str, Any], task: str, model: str) -> Recipe:
     """All that decides a model, besides the data and the seed."""
     settings = settings_of(given, task, model)
-    modules = ["pipeline.train", _task_module(task), network_type(model).__module__]
+    modules = [
+        "pipeline.train",
+        _task_module(task),
+        model_class(model).__module__,
+        predictor_type(model).fit.__module__,
+    ]
     return {"settings": settings, "source": source_hashes(modules)}
 
 
@@ -48,7 +53,7 @@ def augment_recipe(given: dict[str, Any], task: str) -> Recipe:
 
     kind, settings = (
         FrameSettings if task == "surface" else TextSettings,
-        settings_of(given, task, DEFAULT_MODELS[task]),
+        settings_of(given, task, task_type(task).default_model),
     )
     kept = {key: settings[key] for key in (*InputSettings.model_fields, *kind.model_fields)}
     return {"settings": kept, "source": source_hashes(["pipeline.augment", _task_module(task), kind.__module__])}

@@ -3,7 +3,8 @@
 from pipeline.stage import ENCODED, LABELS, SPLITS, load_data, params, run_stage
 from roadstate.records import load_record, save_record
 from roadstate.tasks import preparation
-from roadstate.tasks.base import Labels, Split, TaskSettings
+from roadstate.tasks.base import TaskSettings
+from roadstate.tasks.samples import Labels, Split
 
 
 def encode(task: str, dataset: str) -> None:

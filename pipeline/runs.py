@@ -23,11 +23,11 @@ from roadstate.errors import RoadstateError, one_line
 from roadstate.features.embeddings import EmbeddingCache
 from roadstate.models.fitting import cross_validate, fit_model
 from roadstate.models.model import Model
-from roadstate.models.registry import network_type
+from roadstate.models.registry import predictor_type
 from roadstate.records import digest, load_record
-from roadstate.tasks.base import Split
 from roadstate.tasks.preparation import Prepared
 from roadstate.tasks.registry import task_type
+from roadstate.tasks.samples import Split
 from roadstate.tracking.runs import track
 from roadstate.training import device
 from roadstate.training.checkpoints import resumable, work_folder, work_key
@@ -91,7 +91,7 @@ class Run:
 
 def _fit(run: Run, folder: Path) -> tuple[Model, dict[str, Any]]:
     prepared, cache = load_prepared(run.task, run.dataset), embedding_cache(run.dataset)
-    settings = network_type(run.model).Settings.parse(run.recipe["settings"])
+    settings = predictor_type(run.model).Settings.parse(run.recipe["settings"])
     with device.threads(run.threads):
         folds = cross_validate(prepared, run.model, settings, run.folds, run.seed, cache) if run.folds else []
         model = fit_model(prepared, run.model, settings, run.seed, cache=cache, checkpoints=folder)

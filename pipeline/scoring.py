@@ -22,7 +22,8 @@ SUMMARIES = "summaries"
 
 def fitted_model(run: Run, folder: Path) -> Model:
     """The model in a run's folder, with the embeddings that `augment` wrote."""
-    return replace(load_model(folder / MODEL), cache=embedding_cache(run.dataset))
+    model = load_model(folder / MODEL)
+    return replace(model, predictor=model.predictor.with_cache(embedding_cache(run.dataset)))
 
 
 def _draw(summary: Summary, folder: Path) -> None:
@@ -41,7 +42,7 @@ def score_run(run: Run, folder: Path) -> Summary:
     prepared, model = load_prepared(run.task, run.dataset), fitted_model(run, folder)
     with device.threads(run.threads):
         scored = score(model, prepared.data, prepared.split.test)
-        if not np.isfinite(scored.probabilities).all():
+        if not np.isfinite(scored.probabilities[:, model.answers]).all():
             error = "Its answers for the test part are not finite. Lower lr."
             run.track(None, started, error)
             return replace(failed, error=error)

@@ -2,8 +2,9 @@
 
 from pipeline.stage import LABELS, SPLITS, load_data, params, run_stage, write_json
 from roadstate.records import load_record, save_record
-from roadstate.tasks.base import Labels, TaskSettings
+from roadstate.tasks.base import TaskSettings
 from roadstate.tasks.registry import task_type
+from roadstate.tasks.samples import Labels
 
 
 def split(task: str, dataset: str) -> None:

@@ -9,10 +9,11 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from roadstate.data.types import DATA_TYPES, Data
+from roadstate.data.types import Data
 from roadstate.errors import RoadstateError, one_line
 from roadstate.files import write_text
 from roadstate.records import load_record
+from roadstate.tasks.registry import task_type
 
 DATA = Path("data")
 RAW, VALID, VALIDATION = DATA / "raw", DATA / "valid", DATA / "validation"
@@ -28,7 +29,7 @@ def params() -> dict[str, Any]:
 
 def load_data(task: str, dataset: str) -> Data:
     """What `validate` wrote."""
-    return load_record(DATA_TYPES[task], VALID / dataset / "data")
+    return load_record(task_type(task).data_type, VALID / dataset / "data")
 
 
 def read_json(path: Path) -> Any:

@@ -16,6 +16,8 @@ _API = {
     "load": "roadstate.api.inputs",
     "predict": "roadstate.api.predict",
     "preview": "roadstate.api.preview",
+    "register_model": "roadstate.models.registry",
+    "register_task": "roadstate.tasks.registry",
 }
 __all__ = list(_API)
 

@@ -3,13 +3,16 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
 
 from roadstate.errors import RoadstateError
+
+DESKTOP_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
+"""What a file browser leaves in a folder that it has shown."""
 
 
 def home() -> Path:
@@ -38,11 +41,26 @@ def atomic_file(path: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
+def check_replaceable(folder: Path, what: str, is_own: Callable[[Path], bool]) -> None:
+    """Refuse to replace a folder that holds anything but the entries of an earlier `what`."""
+    if folder.resolve() == Path.cwd() or folder.is_mount():
+        raise RoadstateError(f"{folder} is in use, so {what} cannot take its place. Give a new folder inside it.")
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise RoadstateError(f"{folder} is a file and not {what}, so it is left alone. Choose another place.")
+    if others := sorted(path.name for path in folder.iterdir() if path.name not in DESKTOP_FILES and not is_own(path)):
+        raise RoadstateError(
+            f"{folder} holds {others[0]}, which is no part of {what}, so it is left alone. "
+            "Move that, or choose another place."
+        )
+
+
 @contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder to fill. It takes the place of `path` only if the block succeeds.
 
-    The caller decides whether what is at `path` may be lost.
+    The caller decides whether what is at `path` may be lost: see `check_replaceable`.
     """
     path = path.resolve()
     draft, old = _beside(path), _beside(path)

@@ -6,11 +6,13 @@ from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, SerializationInfo, TypeAdapter, ValidationInfo
-from safetensors.numpy import load_file, save
+from safetensors.numpy import load, load_file, save
 
 from roadstate.files import atomic_file
 
 T = TypeVar("T")
+Files = dict[str, bytes]
+"""Files in memory, by name."""
 
 
 def _put(array: np.ndarray, info: SerializationInfo) -> dict[str, str]:
@@ -34,16 +36,26 @@ def _flatten(record: object) -> tuple[bytes, dict[str, np.ndarray]]:
     return TypeAdapter(type(record)).dump_json(record, context=arrays, indent=1), arrays
 
 
+def record_files(record: object, stem: str) -> Files:
+    """A record as `stem`.safetensors and `stem`.json."""
+    text, arrays = _flatten(record)
+    return {f"{stem}.safetensors": save(arrays), f"{stem}.json": text}
+
+
+def read_record(kind: type[T], files: Files, stem: str) -> T:
+    """The reverse of `record_files`."""
+    return TypeAdapter(kind).validate_json(files[f"{stem}.json"], context=load(files[f"{stem}.safetensors"]))
+
+
 def save_record(record: object, path: Path) -> None:
     """Write `path`.safetensors and `path`.json."""
-    text, arrays = _flatten(record)
-    for suffix, content in ((".safetensors", save(arrays)), (".json", text)):
-        with atomic_file(path.with_name(path.name + suffix)) as draft:
+    for name, content in record_files(record, path.name).items():
+        with atomic_file(path.with_name(name)) as draft:
             draft.write_bytes(content)
 
 
 def load_record(kind: type[T], path: Path) -> T:
-    """Read what `save_record` wrote."""
+    """Read what `save_record` wrote. Its arrays may be large, so their file is not held in memory beside them."""
     arrays = load_file(path.with_name(path.name + ".safetensors"))
     return TypeAdapter(kind).validate_json(path.with_name(path.name + ".json").read_bytes(), context=arrays)
 

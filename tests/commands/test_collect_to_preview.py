@@ -65,7 +65,7 @@ def work(tmp_path_factory):
 
 def test_collect_fit_predict_explain_preview(work):
     store, model, out = work / "store", work / "model", work / "previews"
-    assert "frames:Frames" in roadstate.load(model).modalities
+    assert "frames" in roadstate.load(model).predictor.modalities
     run("predict", model, store, "--latest", "--out", work / "latest.csv")
     predictions = pd.read_csv(work / "latest.csv")
     assert len(predictions) == 2 * 3

@@ -6,11 +6,11 @@ import pytest
 from torch import nn
 
 from roadstate.data.types import About, Site, TimeTable
-from roadstate.evaluation.cost import multiply_adds, parameters
 from roadstate.evaluation.scoring import score
 from roadstate.evaluation.summary import Summary, summarise
 from roadstate.models.fitting import fit_model
 from roadstate.models.network import Network
+from roadstate.models.networks.cost import multiply_adds, parameters
 from roadstate.models.registry import model_settings
 from roadstate.records import digest, load_record, save_record
 from roadstate.tasks.preparation import prepare

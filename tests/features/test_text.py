@@ -16,7 +16,8 @@ from roadstate.features.text import chat_endpoint, llm
 from roadstate.features.text import encoder as text_encoder
 from roadstate.features.text.clauses import Clauses
 from roadstate.features.text.encoder import MINI_LM, embed_texts
-from roadstate.models.fitting import augment, fit_model
+from roadstate.models.fitting import fit_model
+from roadstate.models.networks.predictor import augment
 from roadstate.models.registry import model_settings
 from roadstate.tasks.preparation import prepare
 from tests.data.digitraffic_service import Clock
@@ -31,7 +32,7 @@ def noise(count=30, **fields):
 
 def texts(data, **changes):
     modalities, inputs = augment(prepare(data), model_settings("mtp", "series", changes), EmbeddingCache.default())
-    return modalities["text:Text"], inputs(np.arange(len(data.values)))
+    return modalities["text"], inputs(np.arange(len(data.values)))
 
 
 def test_clauses_name_the_level_and_the_hours():
@@ -169,7 +170,7 @@ def test_the_key_reaches_no_log_run_report_or_model(endpoint, tmp_path, capfd, c
         noise(10), tmp_path / "m", settings={"descriptions": "remote-llm", "epochs": 1, "min_steps": 0}
     )
     assert len(endpoint.requests) == 10
-    assert "own_text" in fitted.model.network.shape.inputs
+    assert "own_text" in fitted.model.predictor.network.shape.inputs
     assert fitted.run_id
     written = b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert KEY.encode() not in written + "".join([*capfd.readouterr(), caplog.text]).encode()

@@ -12,7 +12,7 @@ from roadstate.models.network import Shape
 from roadstate.models.networks.baselines import cafo, interpgn, lightts, shapenet, svp_t
 from roadstate.models.networks.layers.subsequences import sliding_distances
 from roadstate.models.networks.layers.svm import LinearSVM
-from roadstate.models.registry import model_settings, network_type
+from roadstate.models.registry import model_class, model_settings
 
 BASELINES = ["tst", "shapenet", "patchtst", "svp-t", "lightts", "moderntcn", "cafo", "interpgn"]
 
@@ -24,7 +24,7 @@ def _seed():
 
 def build(name, channels=1, steps=24, task="series", **changes):
     shape = Shape(inputs={"values": (channels, steps)}, classes=3)
-    return network_type(name)(shape, model_settings(name, task, changes)).eval()
+    return model_class(name)(shape, model_settings(name, task, changes)).eval()
 
 
 def drawing(values):

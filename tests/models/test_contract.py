@@ -11,7 +11,8 @@ from PIL import Image
 from roadstate.artifacts.folder import load_model, save_model
 from roadstate.data.types import About, SeriesSet, Site, TimeTable
 from roadstate.models.fitting import fit_model
-from roadstate.models.registry import MODELS, model_settings, network_type, task_defaults
+from roadstate.models.networks.predictor import NetworkPredictor
+from roadstate.models.registry import MODELS, model_settings, predictor_type, task_defaults
 from roadstate.tasks.base import TaskSettings
 from roadstate.tasks.preparation import prepare
 from roadstate.training.device import device, tensors
@@ -80,8 +81,8 @@ def examples(tmp_path_factory):
 @pytest.fixture(scope="module", params=CASES, ids="-".join)
 def model(request, examples):
     name, task = request.param
-    changes = {key: value for key, value in SMALL.items() if key in network_type(name).Settings.model_fields}
-    changes |= SHORT if model_settings(name, task).epochs else {}
+    changes = {key: value for key, value in SMALL.items() if key in predictor_type(name).Settings.model_fields}
+    changes |= SHORT if "epochs" in predictor_type(name).Settings.model_fields else {}
     return fit_model(examples(task), name, model_settings(name, task, changes), refit=False)
 
 
@@ -94,9 +95,16 @@ def answers(model, prepared):
     return model.probabilities(prepared.data, prepared.split.test.index)
 
 
+def skip_unless_network(model):
+    if not isinstance(model.predictor, NetworkPredictor):
+        pytest.skip("It has no `Network`.")
+
+
 def training_batch(model, prepared):
     samples = prepared.split.train[:: max(1, len(prepared.split.train) // 40)]
-    return tensors(model.inputs(prepared.data)(samples.index)), torch.tensor(samples.labels, device=device()).long()
+    return tensors(model.predictor.inputs(model.task, prepared.data)(samples.index)), torch.tensor(
+        samples.labels, device=device()
+    ).long()
 
 
 def test_learns_a_small_task(model, prepared):
@@ -119,7 +127,7 @@ def test_the_seed_alone_decides_the_fit(model, prepared):
 
     first = fit(seed=1, outside=1)
     np.testing.assert_array_equal(fit(seed=1, outside=2), first)
-    if list(model.network.parameters()):
+    if model.member(NetworkPredictor):
         assert not np.array_equal(fit(seed=2, outside=1), first)
 
 
@@ -131,9 +139,10 @@ def test_answers_the_same_from_a_moved_folder(model, prepared, tmp_path):
 
 
 def test_gradients_reach_every_parameter(model, prepared):
+    skip_unless_network(model)
     # After a step or two: a task this easy, once learned, leaves units that no sample switches on.
     brief = model.settings.model_copy(update={"min_steps": 0, "epoch_samples": 24, "lr": 1e-4})
-    network = fit_model(prepared, model.name, brief, refit=False).network.train()
+    network = fit_model(prepared, model.name, brief, refit=False).predictor.network.train()
     trainable = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
     assert bool(trainable) == bool(model.settings.epochs)
     if trainable:
@@ -150,7 +159,8 @@ def test_gradients_reach_every_parameter(model, prepared):
 
 
 def test_leaves_its_inputs_unchanged(model, prepared):
-    network, drawn = copy.deepcopy(model.network), training_batch(model, prepared)
+    skip_unless_network(model)
+    network, drawn = copy.deepcopy(model.predictor.network), training_batch(model, prepared)
     before = copy.deepcopy(drawn)
 
     def draw(limit):
@@ -171,3 +181,9 @@ def test_an_answer_does_not_depend_on_its_batch_mates(model, prepared):
         apart = model.probabilities(prepared.data, index[rows])
         # As logarithms, or the confident answers of an easy task would hide a leak.
         np.testing.assert_allclose(np.log(apart + 1e-30), np.log(together[rows] + 1e-30), atol=2e-3, rtol=1e-3)
+
+
+def test_reads_no_further_back_than_it_declares(model, prepared):
+    data, index = model.task.latest(prepared.data, model.look_back)
+    whole = model.task.latest(prepared.data, 10**9)
+    np.testing.assert_allclose(model.probabilities(data, index), model.probabilities(*whole), atol=1e-4)

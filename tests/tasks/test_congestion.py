@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from roadstate.data.types import About, Site, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.features.blocks import InputSettings
-from roadstate.features.speeds.usual_day import find_neighbours
+from roadstate.features.speeds.neighbours import find_neighbours
 from roadstate.tasks.base import TaskSettings
 from roadstate.tasks.congestion.level_of_service import level_of_service
 from roadstate.tasks.congestion.task import CongestionTask

@@ -10,8 +10,8 @@ from roadstate.data.types import About, SeriesSet
 from roadstate.errors import RoadstateError
 from roadstate.features.blocks import InputSettings
 from roadstate.features.encoding import soft_label_encode
-from roadstate.tasks.base import Samples
 from roadstate.tasks.preparation import prepare
+from roadstate.tasks.samples import Samples
 from roadstate.tasks.sampling import prior_shift, undersample
 from roadstate.tasks.scores import confusion, measures
 from roadstate.tasks.series.task import fill_gaps

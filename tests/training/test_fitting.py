@@ -2,15 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from roadstate.data.reading import read
 from roadstate.errors import RoadstateError
+from roadstate.evaluation.predictions import predict_data
 from roadstate.models.fitting import cross_validate, fit_model
 from roadstate.models.networks.mtp.network import MTP
 from roadstate.models.registry import model_settings
-from roadstate.models.trees.boosted_trees import BinMapper, BinnedBooster, Trees
 from roadstate.tasks.base import TaskSettings
 from roadstate.tasks.preparation import prepare
 from roadstate.training import loop
@@ -34,8 +32,7 @@ def fit(data, name="mtp", task=None, changes=None, **options):
 
 
 def same_weights(one, other):
-    first, second = one.network.state_dict(), other.network.state_dict()
-    return all(torch.equal(first[name], second[name]) for name in first)
+    return one.predictor.files() == other.predictor.files()
 
 
 @pytest.mark.parametrize("name", SHORT)
@@ -122,16 +119,11 @@ def test_cross_validation_scores_each_fold_and_horizon_without_the_test_span(fre
     assert len({row["accuracy"] for fold in one for row in fold}) == 9
 
 
-@pytest.mark.parametrize("classes", [[0, 1, 2], [0, 2]])
-def test_trees_fitted_on_bytes_and_stored_answer_as_scikit_learns_own(classes):
-    random = np.random.default_rng(0)
-    features = random.normal(size=(300, 4))
-    labels = random.choice(classes, 300)
-    booster, binned = HistGradientBoostingClassifier(max_iter=8).fit(features, labels), BinnedBooster(max_iter=8)
-    binned.bins = BinMapper().fit(features)
-    fitted, loaded = Trees(3, 4), Trees(3, 4)
-    fitted.adopt(binned.fit(binned.bins.transform(features), labels))
-    loaded.load_state_dict(fitted.state_dict())
-    np.testing.assert_allclose(loaded(features).softmax(dim=1)[:, classes], booster.predict_proba(features), atol=1e-6)
-    with pytest.raises(ValueError, match="outside itself"):
-        Trees(3, 1).load_state_dict(fitted.state_dict())
+@pytest.mark.parametrize("changes", [{}, {"context": False}])
+def test_the_latest_answers_need_the_look_back_and_nothing_older(changes):
+    data = read("simulated-freeway").during(slice(2600)).at_sites(range(4))
+    model = fit(data, changes=changes)
+    last = data.grid.at_step(-1)
+    latest = predict_data(model, data, latest=True)
+    assert latest.data.grid.steps == model.look_back + 1 == (18 if changes else 7 * 288 - 3 + 6 + 1)
+    np.testing.assert_allclose(latest.probabilities, model.probabilities(data, last), atol=1e-6)

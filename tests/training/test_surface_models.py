@@ -129,7 +129,7 @@ def test_a_frozen_encoder_is_named_and_a_fine_tuned_one_is_stored(default, data,
     tuned = fit(data, fine_tune=True, window=1, min_steps=0, epoch_samples=32, batch_size=16)
     start, now = (
         frozen_encoder(VIT_TINY, SIZE).blocks[0].attn.qkv.weight,
-        tuned.network.encoder.blocks[0].attn.qkv.weight,
+        tuned.predictor.network.encoder.blocks[0].attn.qkv.weight,
     )
     assert 0 < (now - start).abs().max() < 1e-3
     sizes = {}

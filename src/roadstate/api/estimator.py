@@ -12,8 +12,9 @@ from roadstate.api.fit import split_settings
 from roadstate.data.types import About, SeriesSet
 from roadstate.errors import RoadstateError
 from roadstate.models.fitting import fit_model
+from roadstate.tasks.cases import split_cases
 from roadstate.tasks.preparation import encode
-from roadstate.tasks.series.task import SeriesTask, split_cases
+from roadstate.tasks.series.task import SeriesTask
 
 
 def _values(cases: Any) -> np.ndarray:

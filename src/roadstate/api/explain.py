@@ -11,7 +11,7 @@ from roadstate.api.outputs import check_writable
 from roadstate.errors import RoadstateError
 from roadstate.evaluation.predictions import predict_data
 from roadstate.evaluation.rollout import frames_of
-from roadstate.files import atomic_folder
+from roadstate.files import atomic_folder, check_replaceable
 from roadstate.reporting.explanation import CHART, EFFECTS, HEADING, NO_FRAMES, PAGE, write_explanation
 
 if TYPE_CHECKING:
@@ -30,17 +30,11 @@ class Explanation:
     notes: tuple[str, ...]
 
 
-def _is_own(folder: Path) -> bool:
-    """Whether the folder holds an earlier explanation and nothing else."""
-    page = folder / PAGE
-    return (
-        page.is_file()
-        and page.read_bytes().startswith(HEADING.encode())
-        and all(
-            path.is_file() and (path.name in (PAGE, EFFECTS, CHART) or _ROLLOUT.fullmatch(path.name))
-            for path in folder.iterdir()
-        )
-    )
+def _is_own(path: Path) -> bool:
+    """Whether it is a file of an earlier explanation, whose page begins in a way of its own."""
+    page = path.with_name(PAGE)
+    named = path.name in (PAGE, EFFECTS, CHART) or _ROLLOUT.fullmatch(path.name)
+    return bool(named) and path.is_file() and page.is_file() and page.read_bytes().startswith(HEADING.encode())
 
 
 def explain(model: "ModelSource", data: "DataSource", out: str | os.PathLike[str], **options: Any) -> Explanation:
@@ -51,10 +45,7 @@ def explain(model: "ModelSource", data: "DataSource", out: str | os.PathLike[str
     folder, loaded = Path(out).expanduser(), load(model)
     if loaded.task.name != "surface":
         raise RoadstateError(f"explain is for surface models, and this one is for {loaded.task.name}. Use predict.")
-    if folder.exists() and not (folder.is_dir() and (_is_own(folder) or not any(folder.iterdir()))):
-        raise RoadstateError(
-            f"{folder} holds something other than an explanation, so it is left alone. Choose another --out."
-        )
+    check_replaceable(folder, "an explanation", _is_own)
     check_writable(folder)
     predictions = predict_data(loaded, read_data(data, options, loaded), latest=True)
     with atomic_folder(folder) as draft:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from roadstate.api.inputs import read_data
+from roadstate.api.inputs import read_data, task_for
 from roadstate.api.outputs import check_writable
 from roadstate.artifacts.folder import check_target, model_folder
 from roadstate.data.expectations import Findings, validate
@@ -15,15 +15,14 @@ from roadstate.errors import RoadstateError, unknown
 from roadstate.evaluation.scoring import score
 from roadstate.models.fitting import fit_model, refit_model
 from roadstate.models.model import Model
-from roadstate.models.network import ModelSettings
-from roadstate.models.registry import DEFAULT_MODELS, model_settings, network_type
+from roadstate.models.predictor import PredictorSettings
+from roadstate.models.registry import model_settings, predictor_type
 from roadstate.records import digest
-from roadstate.reporting.data_facts import frame_notes
 from roadstate.reporting.fit_report import write_fit_report
 from roadstate.reporting.verdict import Verdict, judge
+from roadstate.reporting.views.base import views_of
 from roadstate.tasks.base import TaskSettings
 from roadstate.tasks.preparation import prepare
-from roadstate.tasks.registry import task_type
 from roadstate.tracking.runs import track
 from roadstate.training import device
 from roadstate.training.checkpoints import resumable, work_key
@@ -48,9 +47,9 @@ class Fitted:
     """In MLflow."""
 
 
-def split_settings(name: str, task: str, changes: Mapping[str, Any]) -> tuple[TaskSettings, ModelSettings]:
+def split_settings(name: str, task: str, changes: Mapping[str, Any]) -> tuple[TaskSettings, PredictorSettings]:
     """Sort users' settings into the task's and the model's."""
-    known = sorted({*TaskSettings.model_fields, *network_type(name).Settings.model_fields})
+    known = sorted({*TaskSettings.model_fields, *predictor_type(name).Settings.model_fields})
     if strangers := [key for key in changes if key not in known]:
         raise unknown("setting", strangers[0], known)
     of_task = {key: value for key, value in changes.items() if key in TaskSettings.model_fields}
@@ -82,19 +81,23 @@ def fit(
     if not 0 <= seed < 2**32:
         raise RoadstateError(f"The seed {seed} is out of range. Give one from 0 to {2**32 - 1}.")
     if model:
-        network_type(model)
+        predictor_type(model)
     table = read_data(data, options)
-    name = model or DEFAULT_MODELS[table.task]
-    task_settings, chosen = split_settings(name, table.task, settings or {})
-    prepared, findings, data_hash = prepare(table, task_settings), validate(table), digest(table)
-    notes = table.about.notes + task_type(table.task).label(table).notes + frame_notes(table)
-    key = work_key(data_hash, name, task_settings.model_dump(), chosen.model_dump(), seed, threads)
+    task = task_for(table, options)
+    name = model or task.default_model
+    task_settings, chosen = split_settings(name, task.name, settings or {})
+    prepared = prepare(table, task_settings, task=task.name)
+    findings = validate(table)
+    data_hash = digest(table)
+    notes = table.about.notes + task.label(table).notes + views_of(task).notes(table)
+    key = work_key(data_hash, task.name, name, task_settings.model_dump(), chosen.model_dump(), seed, threads)
     with device.threads(threads), resumable(key) as checkpoints:
         tested = final = fit_model(prepared, name, chosen, seed, checkpoints=checkpoints)
         scored = score(tested, table, prepared.split.test)
         rows, verdict = scored.rows(), judge(scored, prepared.split.counts)
         if refit:
-            final = refit_model(tested, prepare(table, task_settings, everything=True), checkpoints / "refit.pt")
+            whole = prepare(table, task_settings, task=task.name, everything=True)
+            final = refit_model(tested, whole, checkpoints / "refit.pt")
         with model_folder(final, out) as draft:
             write_fit_report(draft, scored, prepared, findings, notes, rows=rows, verdict=verdict, refitted=refit)
     tags = {"data_hash": data_hash, "refit": str(refit)}

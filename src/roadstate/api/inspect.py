@@ -1,17 +1,13 @@
 """Show what was understood of some data, and what is wrong with it."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from roadstate.api.inputs import read_data
+from roadstate.api.inputs import read_data, task_for
 from roadstate.data.expectations import Findings, validate
-from roadstate.data.surface_classes import describe_class_map
-from roadstate.data.types import SURFACE_CLASSES, Data, SeriesSet, TimeTable
-from roadstate.reporting.data_facts import class_balance, data_facts, frame_notes
-from roadstate.tasks.congestion.task import CongestionTask
+from roadstate.data.types import Data
+from roadstate.reporting.data_facts import class_balance, data_facts
+from roadstate.reporting.views.base import views_of
 
 if TYPE_CHECKING:
     from roadstate.api.inputs import DataSource
@@ -29,25 +25,22 @@ class Inspection:
     notes: tuple[str, ...]
     """The rules that applied in reading and labelling, and the count of frames that cannot be used."""
     findings: Findings
+    sections: dict[str, list[str]]
+    """What else the task has to show, by heading."""
 
     def __str__(self) -> str:
         width = max(map(len, self.facts)) + 2
         lines = [f"{heading + ':':{width}}{fact}" for heading, fact in self.facts.items()]
-        surface = isinstance(self.data, TimeTable) and self.data.task == "surface"
         sections = {
             "Class balance": class_balance(self.classes) or ["There are no labels."],
             "Rules applied": self.notes,
             "Validation": self.findings.lines(),
-            "Class map (--class-map extends it)": describe_class_map(self.data.about.options) if surface else (),
+            **self.sections,
         }
         for heading, entries in sections.items():
             if entries:
                 lines += ["", heading, *(f"  {entry}" for entry in entries)]
         return "\n".join(lines)
-
-
-def _counts(names: tuple[str, ...], codes: np.ndarray) -> dict[str, int]:
-    return {name: int(np.count_nonzero(codes == code)) for code, name in enumerate(names)}
 
 
 def inspect(data: "DataSource", **options: Any) -> Inspection:
@@ -56,12 +49,15 @@ def inspect(data: "DataSource", **options: Any) -> Inspection:
     >>> print(inspect("speeds.csv", unit="kmh"))
     """
     table = read_data(data, options)
-    findings, notes = validate(table), table.about.notes + frame_notes(table)
-    if isinstance(table, SeriesSet):
-        classes = dict(Counter(filter(None, table.labels or ())).most_common())
-    elif table.task == "congestion":
-        labels = CongestionTask.label(table)
-        classes, notes = _counts(labels.classes, labels.codes), notes + labels.notes
-    else:
-        classes = _counts(SURFACE_CLASSES, table.state)
-    return Inspection(data=table, facts=data_facts(table), classes=classes, notes=notes, findings=findings)
+    task = task_for(table, options)
+    views = views_of(task)
+    findings = validate(table)
+    labels = task.preview_labels(table)
+    return Inspection(
+        data=table,
+        facts=data_facts(table, task),
+        classes=labels.counts(),
+        notes=table.about.notes + views.notes(table) + labels.notes,
+        findings=findings,
+        sections=views.sections(table),
+    )

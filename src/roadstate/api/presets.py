@@ -9,6 +9,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from roadstate.errors import RoadstateError, unknown
 from roadstate.files import atomic_file
+from roadstate.models.registry import predictor_type
 
 PRESETS, EXPERIMENTS = "pipeline/presets", "pipeline/experiments.yaml"
 TASKS = ("series", "congestion", "surface")
@@ -52,7 +53,8 @@ def estimate(preset: Any, minutes: Any, experiments: Any) -> str:
     fits = dict.fromkeys((name for task in TASKS for name in preset[task]["datasets"]), 0)
     for plan in (preset[task] for task in TASKS):
         for dataset, model in product(plan["datasets"], plan["models"]):
-            fits[dataset] += plan["seeds"] * (1 + preset["folds"]) * (model != "persistence")
+            if not predictor_type(model).rule:
+                fits[dataset] += plan["seeds"] * (1 + preset["folds"])
         for name, changes in plan["ablate"].get("experiments", {}).items():
             own, covered = {**experiments.get(name, {}), **(changes or {})}, _covered(plan, name, experiments)
             variants = len(own.get("variants", ())) + len(own.get("values", ()))

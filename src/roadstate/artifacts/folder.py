@@ -1,4 +1,4 @@
-"""The model folder: JSON and safetensors only, so that loading one runs no code from it."""
+"""The model folder: JSON, safetensors and plain text only, so that loading one runs no code from it."""
 
 import hashlib
 import json
@@ -6,26 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 
+from roadstate.artifacts.migrations import STEPS, VERSION, migrate
+from roadstate.artifacts.stored import Stored
 from roadstate.errors import RoadstateError
-from roadstate.features.modality import ModalitySettings
-from roadstate.files import atomic_folder
-from roadstate.models.fitting import modality_type
+from roadstate.files import atomic_folder, check_replaceable
 from roadstate.models.model import Model, Training
-from roadstate.models.network import Shape
-from roadstate.models.registry import network_type
-from roadstate.records import load_record, save_record
+from roadstate.models.registry import predictor_type
+from roadstate.records import read_record, record_files
 from roadstate.tasks.registry import task_type
-from roadstate.training.device import device
 
-FORMAT, VERSION = "roadstate-model", 1
-MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
-REPORT, FIGURES = "report.md", "figures"
-DESKTOP_FILES = (".DS_Store", "Thumbs.db", "desktop.ini")
-"""What a file browser leaves in a folder that it has shown."""
+FORMAT = "roadstate-model"
+MANIFEST = "model.json"
+REPORT = "report.md"
+FIGURES = "figures"
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, SafetensorError)
 
 
 def _manifest(folder: Path) -> dict | None:
@@ -36,13 +32,14 @@ def _manifest(folder: Path) -> dict | None:
     return manifest if isinstance(manifest, dict) and manifest.get("format") == FORMAT else None
 
 
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
-def _stem(modality: str) -> str:
-    return modality.partition(":")[0]
+def _manifest_checksum(manifest: dict) -> str:
+    """Of its other entries, however they are spaced or ordered."""
+    entries = {key: value for key, value in manifest.items() if key != "checksum"}
+    return _checksum(json.dumps(entries, sort_keys=True).encode())
 
 
 def own_files(folder: Path) -> list[Path]:
@@ -53,37 +50,27 @@ def own_files(folder: Path) -> list[Path]:
 
 def check_target(folder: Path) -> None:
     """Refuse a place where writing a model would destroy anything but an earlier model."""
-    if folder.resolve() == Path.cwd() or folder.is_mount():
-        raise RoadstateError(f"The model takes the place of {folder}, which is in use. Give a new folder inside it.")
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
-    if _manifest(folder) is None:
-        raise RoadstateError(f"{folder} exists and is not a model folder, so it is left alone. Choose another --out.")
-    own = {*DESKTOP_FILES, *(path.name for path in own_files(folder))}
-    if others := sorted(path.name for path in folder.iterdir() if path.name not in own):
-        raise RoadstateError(f"{folder} holds {others[0]}, which is not the model's. Move it, or choose another --out.")
+    own = own_files(folder) if _manifest(folder) else []
+    check_replaceable(folder, "a model folder", own.__contains__)
 
 
 @contextmanager
 def model_folder(model: Model, folder: Path) -> Iterator[Path]:
     """Write a model, and yield the unfinished folder for its report. It replaces `folder` on success."""
     check_target(folder)
+    files = model.predictor.files() | record_files(model.task, "task") | record_files(model.training, "training")
+    manifest = {
+        "format": FORMAT,
+        "version": VERSION,
+        "model": model.name,
+        "task": model.task.name,
+        "settings": model.settings.model_dump(mode="json"),
+        "files": {name: _checksum(content) for name, content in sorted(files.items())},
+    }
+    manifest["checksum"] = _manifest_checksum(manifest)
     with atomic_folder(folder) as draft:
-        records = {"task": model.task, "training": model.training, "shape": model.network.shape}
-        for stem, record in (records | {_stem(name): part for name, part in model.modalities.items()}).items():
-            save_record(record, draft / stem)
-        weights = {
-            name: value.detach().cpu().contiguous().clone() for name, value in model.network.state_dict().items()
-        }
-        (draft / WEIGHTS).write_bytes(save(weights))
-        manifest = {
-            "format": FORMAT,
-            "version": VERSION,
-            "model": model.name,
-            "task": model.task.name,
-            "settings": model.settings.model_dump(mode="json"),
-            "files": {path.name: _checksum(path) for path in sorted(draft.iterdir())},
-        }
+        for name, content in files.items():
+            (draft / name).write_bytes(content)
         (draft / MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
         yield draft
 
@@ -94,49 +81,41 @@ def save_model(model: Model, folder: Path) -> None:
         pass
 
 
-def _load(folder: Path, manifest: dict) -> Model:
-    for name, checksum in manifest["files"].items():
-        if _checksum(folder / Path(name).name) != checksum:
+def _read(folder: Path, manifest: dict) -> Stored:
+    signed = manifest["version"] > 1 or "checksum" in manifest
+    if signed and manifest["checksum"] != _manifest_checksum(manifest):
+        raise ValueError(f"{MANIFEST} is changed")
+    files = {name: (folder / Path(name).name).read_bytes() for name in manifest["files"]}
+    for name, content in files.items():
+        if _checksum(content) != manifest["files"][name]:
             raise ValueError(f"{name} is cut off or changed")
-    kind = network_type(manifest["model"])
-    settings = kind.Settings.parse(manifest["settings"])
-    with torch.random.fork_rng():
-        network = kind(load_record(Shape, folder / "shape"), settings)
-    network.load_state_dict(load_file(folder / WEIGHTS))
-    wanted = settings.modalities() if isinstance(settings, ModalitySettings) else ()
+    return Stored(model=manifest["model"], task=manifest["task"], settings=manifest["settings"], files=files)
+
+
+def _build(stored: Stored) -> Model:
+    kind = predictor_type(stored.model)
     return Model(
-        task=load_record(task_type(manifest["task"]), folder / "task"),
-        modalities={
-            name: load_record(modality_type(name), folder / _stem(name))
-            for name in wanted
-            if f"{_stem(name)}.json" in manifest["files"]
-        },
-        network=network.to(device()).eval(),
-        training=load_record(Training, folder / "training"),
+        task=read_record(task_type(stored.task), stored.files, "task"),
+        predictor=kind.from_files(stored.files, kind.Settings.parse(stored.settings)),
+        training=read_record(Training, stored.files, "training"),
     )
 
 
 def load_model(folder: Path) -> Model:
-    """Read a model folder, wherever it has been moved to."""
+    """Read a model folder of any format so far, wherever it has been moved to."""
     manifest = _manifest(folder)
     if manifest is None:
         state = f"has no readable {MANIFEST} of roadstate's" if folder.exists() else "does not exist"
         raise RoadstateError(f"{folder} {state}. Give a folder that `roadstate fit` wrote.")
-    if manifest.get("version") != VERSION:
+    if manifest.get("version") not in (*STEPS, VERSION):
         raise RoadstateError(
-            f"{folder} is in model format {manifest.get('version')!r}, and this roadstate reads {VERSION}. "
+            f"{folder} is in model format {manifest.get('version')!r}, and this roadstate reads up to {VERSION}. "
             "Upgrade roadstate, or fit anew."
         )
     try:
-        return _load(folder, manifest)
-    except (
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        RuntimeError,
-        SafetensorError,
-    ) as error:
+        return _build(migrate(_read(folder, manifest), manifest["version"]))
+    except RoadstateError as error:
+        raise RoadstateError(f"The model in {folder} cannot be opened here. {error}") from error
+    except _DAMAGE as error:
         cause = " ".join(str(error).split())[:160]
         raise RoadstateError(f"The model in {folder} is damaged ({cause}). Copy it again, or fit anew.") from error

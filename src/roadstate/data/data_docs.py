@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from roadstate.errors import RoadstateError
-from roadstate.files import atomic_folder
+from roadstate.files import atomic_folder, check_replaceable
 
 _INERT = str.maketrans({"<": "‹", ">": "›", '"': "”", "'": "’"})
 _REMOTE = re.compile(r"<(script|style)\b.*?</\1>|<(link|img)\b[^>]*>", re.DOTALL)
@@ -33,8 +32,7 @@ def inert(text: str) -> str:
 def docs_folder(docs: Path) -> Iterator[Path]:
     """Yield a folder to build the docs in. It then takes the place of any earlier docs."""
     own = {"index.html", "expectations", "validations"}
-    if docs.is_file() or any(path.name not in own for path in docs.glob("*")):
-        raise RoadstateError(f"{docs} holds other files than Data Docs. Give a new or empty folder.")
+    check_replaceable(docs, "Data Docs", lambda path: path.name in own)
     with atomic_folder(docs) as draft:
         yield draft
         shutil.rmtree(draft / "static")

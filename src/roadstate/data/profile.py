@@ -5,7 +5,9 @@ readings, so that validation takes the same little memory and time on any data.
 """
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,28 +23,25 @@ CLOCK_CHANGES_S = (-3600, 0, 3600)
 
 def profile(data: Data) -> Profile:
     """The measures by subject. Arrays that do not fit together allow no other measure."""
-    if misshapen := _misshapen(data):
+    count_misshapen, measure = PROFILERS[data.task]
+    if misshapen := count_misshapen(data):
         return {WHOLE: {"misshapen_arrays": misshapen}}
-    if isinstance(data, SeriesSet):
-        found = _series(data)
-    else:
-        found = _speeds(data) if data.task == "congestion" else _surface(data)
+    found = measure(data)
     found[WHOLE]["misshapen_arrays"] = 0
     return found
 
 
-def _misshapen(data: Data) -> int:
-    if isinstance(data, SeriesSet):
-        per_case = [part for part in (data.labels, data.test, data.texts) if part is not None]
-        return (data.values.ndim != 3) + sum(len(part) != len(data.values) for part in per_case)
-    if data.task == "congestion":
-        arrays = [data.speed_mph]
-    else:
-        arrays = [data.present, data.state, *data.numbers.values()]
-        arrays += [category.codes for category in data.categories.values()]
-        arrays += [] if data.frames is None else [data.frames]
+def _misshapen_series(data: SeriesSet) -> int:
+    per_case = [part for part in (data.labels, data.test, data.texts) if part is not None]
+    return (data.values.ndim != 3) + sum(len(part) != len(data.values) for part in per_case)
+
+
+def _misshapen_table(data: TimeTable) -> int:
+    arrays = [data.present, data.state, *data.numbers.values()]
+    arrays += [category.codes for category in data.categories.values()]
+    arrays += [] if data.frames is None else [data.frames]
     offsets = data.utc_offsets_s is not None and data.utc_offsets_s.shape != data.times.shape
-    return offsets + sum(array.shape != (len(data.times), len(data.sites)) for array in arrays)
+    return offsets + sum(array.shape != data.grid.shape for array in arrays)
 
 
 def _percent(part: float, whole: float) -> float:
@@ -146,3 +145,11 @@ def _follows_the_weather(name: str) -> bool:
 def _impossible(field: str, values: np.ndarray) -> int:
     bounds = range_of(field)
     return int((bounds.outside(values) if bounds else np.isinf(values)).sum())
+
+
+PROFILERS: dict[str, tuple[Callable[[Any], int], Callable[[Any], Profile]]] = {
+    "series": (_misshapen_series, _series),
+    "congestion": (_misshapen_table, _speeds),
+    "surface": (_misshapen_table, _surface),
+}
+"""For each kind of data: what counts its misshapen arrays, and what measures it."""

@@ -50,6 +50,9 @@ class SeriesSet:
     ids: tuple[str, ...] | None = None
     """The user's own name for each case, where the table has a column `case` or `id`."""
 
+    def __len__(self) -> int:
+        return len(self.values)
+
 
 def lengths(values: np.ndarray) -> np.ndarray:
     """[N]: each case's length, up to its last value."""
@@ -121,6 +124,11 @@ class TimeTable:
         return Grid(len(self.times), len(self.sites))
 
     @property
+    def steps_per_day(self) -> float:
+        """Of the grid."""
+        return 86_400 / self.step_s
+
+    @property
     def speed_mph(self) -> np.ndarray:
         """[T, S] float64, so that a speed on a class bound stays on it."""
         return self.numbers[SPEED]
@@ -158,4 +166,3 @@ class TimeTable:
 
 
 Data = SeriesSet | TimeTable
-DATA_TYPES: dict[str, type[Data]] = {"series": SeriesSet, "congestion": TimeTable, "surface": TimeTable}

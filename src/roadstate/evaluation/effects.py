@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,17 +10,13 @@ from roadstate.data.types import TimeTable
 from roadstate.evaluation.rollout import frames_of
 from roadstate.models.model import Model
 from roadstate.progress import progress
-from roadstate.tasks.surface.task import SurfaceTask
 from roadstate.training.calibration import onset_risk
 
 FRAMES, STATE = "camera frames", "surface state"
-HISTORY_S = 7 * 86_400
-"""Older readings have a weight of under a thousandth in any context."""
 
 
 def _withheld(model: Model, data: TimeTable) -> Iterator[tuple[str, TimeTable]]:
-    task = model.task
-    assert isinstance(task, SurfaceTask)
+    task: Any = model.task
     if frames_of(model):
         yield FRAMES, replace(data, frames=None)
     yield STATE, replace(data, state=np.full_like(data.state, -1))
@@ -32,9 +29,6 @@ def input_effects(model: Model, data: TimeTable, index: np.ndarray) -> dict[str,
 
     What is worked out from a field goes with it. Fields that stand in for each other each seem small.
     """
-    sites = len(data.sites)
-    start = max(int(index.min()) // sites - HISTORY_S // data.step_s - model.settings.window, 0)
-    data, index = data.during(slice(start, int(index.max()) // sites + 1)), index - start * sites
     risk = onset_risk(model.probabilities(data, index))
     return {
         name: risk - onset_risk(model.probabilities(lesser, index))

@@ -1,51 +1,26 @@
 """A model's answers for new data, as tables: the predictions and the warnings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from roadstate.data.grid_columns import named, site_and_time
+from roadstate.data.grid_columns import named
 from roadstate.data.readers.context import some
-from roadstate.data.types import Data, SeriesSet, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.evaluation.scoring import FALSE_ALARM_RATE
 from roadstate.models.model import Model
-from roadstate.tasks.timeline import site_numbers
+from roadstate.tasks.status import STATUSES, UNANSWERED
 from roadstate.training.calibration import onset_risk
 
 if TYPE_CHECKING:
     import pandas as pd
 
-STATUSES = ("ok", "short_history", "stale")
-OK, SHORT_HISTORY, STALE = range(3)
-FRESH_S = {"congestion": 15 * 60, "surface": 60 * 60}
-"""A site whose last reading is older than this, at the data's last time, is stale."""
 SAMPLES_AT_ONCE = 500_000
 """Tables are built in parts of so many samples, which bounds the memory on the way."""
-
-
-def _recent(marks: np.ndarray, steps: int) -> np.ndarray:
-    """[T, S]: how many of each step and the `steps - 1` before it are marked."""
-    total = marks.cumsum(axis=0, dtype=np.int32)
-    total[steps:] -= total[:-steps].copy()
-    return total
-
-
-def _fresh_steps(data: TimeTable) -> int:
-    return FRESH_S[data.task] // data.step_s + 1
-
-
-def _statuses(data: TimeTable, index: np.ndarray, window: int) -> np.ndarray:
-    """History is short until a site's record is a window long, and while over half of the window is missing."""
-    seen = data.present
-    young = np.arange(len(seen))[:, None] < seen.argmax(axis=0) + window - 1
-    status = np.full(seen.shape, OK, np.int8)
-    status[young | (2 * _recent(seen, window) < window)] = SHORT_HISTORY
-    status[_recent(seen, _fresh_steps(data)) == 0] = STALE
-    return status.ravel()[index]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,12 +28,15 @@ class Predictions:
     """Answers for N samples at H horizons."""
 
     model: Model
-    data: Data
+    data: Any
     index: np.ndarray
     probabilities: np.ndarray
     """[N, H, K]; NaN where there is no answer."""
     status: np.ndarray
     """[N] into STATUSES."""
+    quantiles: np.ndarray | None = None
+    """[N, H, 3], where the model forecasts a value too."""
+    is_latest: bool = False
 
     def _parts(self) -> list[slice]:
         return [slice(start, start + SAMPLES_AT_ONCE) for start in range(0, len(self.index) or 1, SAMPLES_AT_ONCE)]
@@ -72,21 +50,12 @@ class Predictions:
 
     def measured(self) -> tuple[np.ndarray, np.ndarray]:
         """[N] each: the class that was last read at the site, and the sample that was. -1 unless it is fresh."""
-        assert not isinstance(self.data, SeriesSet)
-        codes, sites = self.model.task.codes(self.data).ravel(), len(self.data.sites)
-        where = self.index.copy()
-        for _ in range(1, _fresh_steps(self.data)):
-            where[(codes[where] < 0) & (where >= sites)] -= sites
-        return codes[where], np.where(codes[where] >= 0, where, -1)
+        task: Any = self.model.task
+        return task.measured(self.data, self.index)
 
     def _rows(self, sample: np.ndarray, column: np.ndarray) -> pl.DataFrame:
         task = self.model.task
-        if isinstance(self.data, SeriesSet):
-            cases = self.index[sample]
-            keys = {"case": pl.Series(self.data.ids).gather(cases) if self.data.ids else pl.Series(cases)}
-        else:
-            horizons = pl.Series(np.array(task.horizons_min, np.int32)[column])
-            keys = site_and_time(self.data, self.index[sample]) | {"horizon_min": horizons}
+        keys = task.keys(self.data, self.index[sample], column)
         shares = {
             f"p_{name}": pl.Series(self.probabilities[sample, column, code], nan_to_null=True)
             for code, name in enumerate(task.classes)
@@ -124,7 +93,7 @@ class Predictions:
 
     def latest(self) -> "Predictions":
         """One answer for each site, as of the data's last time."""
-        if isinstance(self.data, SeriesSet) or np.array_equal(self.index, _last_samples(self.data)):
+        if self.is_latest or not self.model.task.horizons_min:
             return self
         return predict_data(self.model, self.data, latest=True)
 
@@ -133,19 +102,18 @@ class Predictions:
         notes = list(self.data.about.notes)
         if self.model.training.about.simulated:
             notes.append("The model was fitted on simulated data.")
-        if isinstance(self.data, SeriesSet):
-            return notes
-        numbers = site_numbers(self.model.task, self.data)
-        if new := [site.id for site, number in zip(self.data.sites, numbers, strict=True) if not number]:
+        given = [site.id for site in self.model.task.sites_of(self.data)]
+        fitted = self.model.task.sites
+        if new := _lacking(given, fitted):
             notes.append(f"Sites that are new to the model, and answered with no history of their own: {some(new, 5)}.")
-        if absent := np.setdiff1d(np.arange(len(self.model.task.sites)), numbers - 1).tolist():
-            names = some((self.model.task.sites[place] for place in absent), 5)
-            notes.append(f"Sites of the model that are not in this data, and get no answer: {names}.")
+        if absent := _lacking(fitted, given):
+            notes.append(f"Sites of the model that are not in this data, and get no answer: {some(absent, 5)}.")
         return notes
 
 
-def _last_samples(data: TimeTable) -> np.ndarray:
-    return np.arange(len(data.sites)) + (len(data.times) - 1) * len(data.sites)
+def _lacking(sites: Sequence[str], among: Sequence[str]) -> list[str]:
+    known = set(among)
+    return [site for site in sites if site not in known]
 
 
 def check_warnings(model: Model, false_alarm_rate: float) -> None:
@@ -156,18 +124,22 @@ def check_warnings(model: Model, false_alarm_rate: float) -> None:
         raise RoadstateError(f"A false-alarm rate of {false_alarm_rate:g} is not between 0 and 1. Try 0.05.")
 
 
-def predict_data(model: Model, data: Data, *, latest: bool = False) -> Predictions:
+def predict_data(model: Model, data: Any, *, latest: bool = False) -> Predictions:
     """Answer for every case, or every site and step with a reading; with `latest`, every site at the last step."""
     model.check(data)
-    if isinstance(data, SeriesSet):
-        index = np.arange(len(data.values))
-        status = np.full(len(index), OK, np.int8)
-    else:
-        index = _last_samples(data) if latest else np.flatnonzero(data.present)
-        status = _statuses(data, index, model.settings.window)
-    probabilities = model.probabilities(data, index)
-    probabilities[status == STALE] = np.nan
-    if not model.settings.calibrate:
-        # Persistence, which has nothing to say where the state is unknown, gives every class the same share.
-        probabilities[(probabilities == probabilities[..., :1]).all(axis=-1)] = np.nan
-    return Predictions(model=model, data=data, index=index, probabilities=probabilities, status=status)
+    task = model.task
+    data, index = task.latest(data, model.look_back) if latest else (data, task.every_sample(data))
+    status = task.statuses(data, index, model.settings)
+    forecast = model.forecast(data, index)
+    for answers in (forecast.logits, forecast.quantiles):
+        if answers is not None:
+            answers[np.isin(status, UNANSWERED)] = np.nan
+    return Predictions(
+        model=model,
+        data=data,
+        index=index,
+        probabilities=forecast.probabilities(),
+        quantiles=forecast.quantiles,
+        status=status,
+        is_latest=latest,
+    )

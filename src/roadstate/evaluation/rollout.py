@@ -1,6 +1,6 @@
 """Attention rollout (Abnar and Zuidema 2020; section 4.3.3 of Moroto et al.). N frames, P tokens."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -9,11 +9,13 @@ from torch import Tensor
 from roadstate.features.frames.encoder import embed, frozen_encoder
 from roadstate.features.frames.modality import Frames
 from roadstate.models.model import Model
+from roadstate.models.networks.predictor import NetworkPredictor
 
 
 def frames_of(model: Model) -> Frames | None:
     """The model's camera modality, if it was fitted on frames."""
-    return next((modality for modality in model.modalities.values() if isinstance(modality, Frames)), None)
+    predictor = model.member(NetworkPredictor)
+    return cast(Frames, predictor.modalities.get("frames")) if predictor else None
 
 
 def roll_out(layers: list[Tensor]) -> Tensor:
@@ -53,6 +55,7 @@ def rollout(model: Model, pixels: np.ndarray) -> np.ndarray:
     frames = frames_of(model)
     assert frames is not None
     fine_tuned = frames.moments is None
-    vit: Any = model.network.eval().encoder if fine_tuned else frozen_encoder(frames.encoder, frames.size)
+    predictor: Any = model.member(NetworkPredictor)
+    vit = predictor.network.eval().encoder if fine_tuned else frozen_encoder(frames.encoder, frames.size)
     shares = roll_out(_attention(vit, torch.from_numpy(pixels)))[:, 0, vit.num_prefix_tokens :]
     return (shares / shares.sum(dim=1, keepdim=True)).unflatten(1, vit.patch_embed.grid_size).cpu().numpy()

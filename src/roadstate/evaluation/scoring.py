@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from roadstate.data.types import Data, SeriesSet
 from roadstate.errors import RoadstateError
 from roadstate.models.model import Model
-from roadstate.tasks.base import Samples
+from roadstate.tasks.samples import Samples
 from roadstate.tasks.scores import confusion, measures
-from roadstate.tasks.timeline import horizon_steps, span_samples
 from roadstate.training.calibration import onset_risk
 
 RESULT_KEYS = (
@@ -26,7 +24,7 @@ class Scored:
     """N samples at H horizons."""
 
     model: Model
-    data: Data
+    data: Any
     samples: Samples
     probabilities: np.ndarray
     """[N, H, K]"""
@@ -34,11 +32,13 @@ class Scored:
     """[N, H]"""
     current: np.ndarray | None
     """[N]: the class at t, for a time table."""
+    quantiles: np.ndarray | None = None
+    """[N, H, 3], where the model forecasts a value too."""
 
     @property
     def horizons(self) -> dict[int, int | None]:
         """The columns that are scored, each with its minutes; None for series."""
-        minutes: tuple[int | None, ...] = self.model.task.horizons_min or (None,)
+        minutes = self.model.task.horizons
         scored = self.model.answers & (self.samples.labels >= 0).any(axis=0)
         return {column: minutes[column] for column in np.flatnonzero(scored).tolist()}
 
@@ -82,31 +82,28 @@ class Scored:
         return rows
 
 
-def score(model: Model, data: Data, samples: Samples) -> Scored:
+def score(model: Model, data: Any, samples: Samples) -> Scored:
     """Predict the samples, to compare with their labels."""
-    probabilities = model.probabilities(data, samples.index)
+    forecast = model.forecast(data, samples.index)
+    probabilities = forecast.probabilities()
     return Scored(
         model=model,
         data=data,
         samples=samples,
         probabilities=probabilities,
         predicted=model.calibration.decide(probabilities),
-        current=None if isinstance(data, SeriesSet) else model.task.codes(data).ravel()[samples.index],
+        current=model.task.current(data, samples.index),
+        quantiles=forecast.quantiles,
     )
 
 
-def unseen_samples(model: Model, data: Data) -> tuple[Samples, int]:
+def unseen_samples(model: Model, data: Any) -> tuple[Samples, int]:
     """The labelled samples that the model was not fitted on, and the count of those that it was."""
     model.check(data)
-    codes = model.task.codes(data)
-    if isinstance(data, SeriesSet):
-        index = np.flatnonzero(codes >= 0)
-        samples = Samples(index, codes[index, None])
-    else:
-        samples = span_samples(codes, horizon_steps(model.task.horizons_min, data.step_s), 0, len(codes))
+    samples = model.task.labelled_samples(data)
     if not len(samples):
         raise RoadstateError(f"{data.about.name} has no labels to score against. For answers alone, use predict.")
-    seen = model.training.seen.covers(model.task, data, samples.index)
+    seen = model.task.was_seen(model.training.seen, data, samples.index)
     if seen.all():
         raise RoadstateError(
             f"The model was fitted on all {len(samples):,} samples of {data.about.name}. Evaluate it on other data."

@@ -13,10 +13,15 @@ import numpy as np
 from scipy import sparse, stats
 
 from roadstate.evaluation.summary import HorizonSummary
+from roadstate.tasks.samples import Groups
 from roadstate.tasks.scores import MEASURES, measures
 
-RESAMPLES, LEVEL = 1000, 0.95
-Verdict = Literal["ahead", "tie", "behind"]
+RESAMPLES = 1000
+LEVEL = 0.95
+FEWEST_BLOCKS = 6
+"""With fewer, a bootstrap cannot tell."""
+MOST_BLOCKS = 400
+Standing = Literal["ahead", "tie", "behind"]
 
 
 @lru_cache(maxsize=16)
@@ -43,7 +48,7 @@ class Estimate:
         return float(low), float(high)
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Standing:
         """Of a difference: a tie unless its whole interval is on one side of 0."""
         low, high = self.interval
         return "ahead" if low > 0 else "behind" if high < 0 else "tie"
@@ -78,6 +83,23 @@ def estimate_measures(seeds: Sequence[HorizonSummary]) -> dict[str, Estimate]:
         spread = float(np.std(values, ddof=1)) if len(seeds) > 1 else None
         estimates[name] = Estimate(float(np.mean(values)), resampled, spread)
     return estimates
+
+
+def estimate_counts(counts: np.ndarray, measure: str) -> Estimate:
+    """A measure of one run, from its confusion matrices by block: [G, K, K], or [G, H, K, K] for a mean over H."""
+    counts = counts[counts.reshape(len(counts), -1).any(axis=1)]
+    resampled = measures(np.tensordot(_draws(len(counts), "blocks").T, counts, 1))[measure]
+    resampled = resampled.reshape(RESAMPLES, -1).mean(axis=1)
+    whole = float(measures(counts.sum(axis=0))[measure].mean())
+    return Estimate(whole, resampled if len(counts) > 1 else np.full(RESAMPLES, np.nan))
+
+
+def fewer_blocks(blocks: Groups) -> Groups:
+    """Blocks dealt at random into at most MOST_BLOCKS, so that each can hold a whole confusion matrix."""
+    if blocks.count <= MOST_BLOCKS:
+        return blocks
+    dealt = np.random.default_rng(0).permutation(blocks.count) % MOST_BLOCKS
+    return Groups(dealt[blocks.numbers], MOST_BLOCKS, blocks.unit)
 
 
 def estimate_mean(values: np.ndarray, blocks: np.ndarray) -> Estimate:

@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from roadstate.data.types import TimeTable
 from roadstate.evaluation import slices
-from roadstate.evaluation.cost import multiply_adds, parameters
 from roadstate.evaluation.reliability import reliability
 from roadstate.evaluation.scoring import Scored
 from roadstate.records import Array
@@ -46,6 +44,8 @@ class Summary:
     settings: dict[str, Any] = field(default_factory=dict)
     samples: int = 0
     """The training samples that it used."""
+    rule: bool = False
+    """It is a fixed rule, and has no training to speak of."""
     parameters: int = 0
     multiply_adds: int = 0
     curve: list[dict[str, float]] = field(default_factory=list)
@@ -61,23 +61,24 @@ class Summaries:
 
 
 def _horizon(scored: Scored, column: int, row: dict[str, Any], blocks: np.ndarray) -> HorizonSummary:
-    cells, size = slices.cells(scored, column), len(scored.model.task.classes) ** 2
+    cells = slices.confusion_places(scored, column)
+    size = len(scored.model.task.classes) ** 2
     places, counts = np.unique((blocks * size + cells)[cells >= 0], return_counts=True)
-    parts = {"hour": slices.by_hour, "site": slices.by_site, "change": slices.by_change}
     return HorizonSummary(
         minutes=row["horizon_min"],
         row=row,
         confusion=scored.confusion(column),
         blocks=np.column_stack([*np.divmod(places, size), counts]).astype(np.int32),
         reliability=reliability(scored.probabilities[:, column], scored.samples.labels[:, column]),
-        slices={name: by(scored, column) for name, by in parts.items() if isinstance(scored.data, TimeTable)},
+        slices=slices.sliced(scored, column),
     )
 
 
 def summarise(scored: Scored, variant: str = "") -> Summary:
     """Reduce a run's predictions to counts."""
     model, data = scored.model, scored.data
-    blocks = slices.blocks(data, scored.samples.index)
+    blocks = model.task.blocks(data, scored.samples.index).numbers
+    parameters, multiply_adds = model.predictor.cost(model.task, data, scored.samples.index)
     rows = zip(scored.horizons, scored.rows(variant), strict=True)
     return Summary(
         dataset=data.about.name,
@@ -86,11 +87,12 @@ def summarise(scored: Scored, variant: str = "") -> Summary:
         seed=model.training.seed,
         horizons=tuple(_horizon(scored, column, row, blocks) for column, row in rows),
         classes=model.task.classes,
-        sites=tuple(site.name or site.id for site in data.sites) if isinstance(data, TimeTable) else (),
+        sites=tuple(site.name or site.id for site in model.task.sites_of(data)),
         frames=bool(getattr(data, "frame_paths", ())),
         settings=model.settings.model_dump(mode="json"),
         samples=model.training.samples,
-        parameters=parameters(model.network),
-        multiply_adds=multiply_adds(model.network, model.inputs(data), scored.samples.index),
+        rule=bool(model.predictor.rule),
+        parameters=parameters,
+        multiply_adds=multiply_adds,
         curve=model.training.curve,
     )

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from pkgutil import resolve_name
 from typing import Any, Self
 
 import numpy as np
@@ -9,14 +10,15 @@ import numpy as np
 from roadstate.features.blocks import Arrays, Inputs
 from roadstate.features.embeddings import EmbeddingCache
 from roadstate.settings import Settings
-from roadstate.tasks.base import Task
+
+MODALITIES = {"text": "roadstate.features.text.modality:Text", "frames": "roadstate.features.frames.modality:Frames"}
 
 
 class ModalitySettings(Settings):
     """The part of a model's settings that asks for modalities."""
 
     def modalities(self) -> tuple[str, ...]:
-        """The modalities that these settings need, as `module:Class` below `roadstate.modalities`."""
+        """The modalities that these settings need, by their names in MODALITIES."""
         return ()
 
 
@@ -26,9 +28,7 @@ class Modality(ABC):
 
     @classmethod
     @abstractmethod
-    def fit(
-        cls, task: Task, data: Any, inputs: Inputs, train: np.ndarray, settings: Any, cache: EmbeddingCache
-    ) -> Self | None:
+    def fit(cls, data: Any, inputs: Inputs, train: np.ndarray, settings: Any, cache: EmbeddingCache) -> Self | None:
         """Fit on the samples `train`. None if the data does not have this modality."""
 
     @abstractmethod
@@ -38,3 +38,21 @@ class Modality(ABC):
     def tables(self) -> Arrays:
         """The fixed tables that those entries point into."""
         return {}
+
+
+def modality_types(settings: Settings) -> dict[str, type[Modality]]:
+    """The modalities that a model's settings ask for, by name."""
+    names = settings.modalities() if isinstance(settings, ModalitySettings) else ()
+    return {name: resolve_name(MODALITIES[name]) for name in names}
+
+
+def fit_modalities(
+    data: Any, inputs: Inputs, train: np.ndarray, settings: Settings, cache: EmbeddingCache
+) -> tuple[dict[str, Modality], Inputs]:
+    """Fit those that the settings ask for and the data has, and return them with the whole inputs."""
+    fitted = {}
+    for name, kind in modality_types(settings).items():
+        if modality := kind.fit(data, inputs, train, settings, cache):
+            fitted[name] = modality
+            inputs = modality.attach(data, inputs, cache)
+    return fitted, inputs

@@ -1,36 +1,30 @@
-"""A fitted model: a network with all that it needs to answer for raw data."""
+"""A fitted model: a predictor with all that it needs to answer for raw data."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
-from roadstate.data.types import About, Data, TimeTable
+from roadstate.data.types import About
 from roadstate.errors import RoadstateError
-from roadstate.features.blocks import Inputs
-from roadstate.features.embeddings import EmbeddingCache
-from roadstate.features.modality import Modality
-from roadstate.models.network import ModelSettings, Network
-from roadstate.records import Array
+from roadstate.models.predictor import Forecast, Predictor, PredictorSettings
 from roadstate.tasks.base import Task
-from roadstate.tasks.seen import Seen
-from roadstate.tasks.timeline import check_step
+from roadstate.tasks.samples import Seen
 from roadstate.training.calibration import Calibration
-from roadstate.training.device import run_network
 from roadstate.training.loop import Curve
+
+Kind = TypeVar("Kind")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Training:
-    """How a model came about, and what was fitted beside its weights."""
+    """The record of a fit: how a model came about, and what validation data settled."""
 
     name: str
     seed: int
     about: About
     samples: int
     """The count of training samples, after any cap or undersampling."""
-    prior_shift: Array
-    """[H, K], added to the network's logits."""
     calibration: Calibration
     seen: Seen
     curve: Curve = field(default_factory=list)
@@ -43,10 +37,8 @@ class Model:
     """What `fit_model` returns and a model folder holds."""
 
     task: Task
-    modalities: dict[str, Modality]
-    network: Network
+    predictor: Predictor
     training: Training
-    cache: EmbeddingCache | None = None
 
     @property
     def name(self) -> str:
@@ -54,9 +46,9 @@ class Model:
         return self.training.name
 
     @property
-    def settings(self) -> ModelSettings:
+    def settings(self) -> PredictorSettings:
         """All of them, defaults included."""
-        return self.network.settings
+        return self.predictor.settings
 
     @property
     def calibration(self) -> Calibration:
@@ -66,28 +58,30 @@ class Model:
     @property
     def answers(self) -> np.ndarray:
         """[H] bool: the horizons that it has an answer for."""
-        horizons: tuple[Any, ...] = self.task.horizons_min or (None,)
-        return np.array([self.network.answers(minutes) for minutes in horizons])
+        return np.array([self.predictor.answers(minutes) for minutes in self.task.horizons])
 
-    def check(self, data: Data) -> None:
-        """Refuse data of another task, or on another grid."""
-        if data.task != self.task.name:
+    @property
+    def look_back(self) -> int:
+        """The steps before t that an answer can depend on."""
+        return self.predictor.look_back(self.task)
+
+    def member(self, kind: type[Kind]) -> Kind | None:
+        """Its predictor, or the first member of its ensemble, that is of this kind."""
+        return next((member for member in self.predictor.members() if isinstance(member, kind)), None)
+
+    def check(self, data: Any) -> None:
+        """Refuse data of another kind, or that the task cannot answer for."""
+        if data.task != self.task.reads:
             raise RoadstateError(
                 f"The model is for {self.task.name}, but {data.about.name} is {data.task} data. Fit a model on it."
             )
-        if isinstance(data, TimeTable):
-            check_step(self.task, data)
+        self.task.check(data, self.training.about)
 
-    def inputs(self, data: Data) -> Inputs:
-        """The network's inputs for any data of the model's task."""
-        self.check(data)
-        inputs = self.task.inputs(data, self.settings)
-        for modality in self.modalities.values():
-            inputs = modality.attach(data, inputs, self.cache or EmbeddingCache.default())
-        return inputs
+    def forecast(self, data: Any, index: np.ndarray) -> Forecast:
+        """Calibrated answers for the samples `index` of data that has passed `check`."""
+        forecast = self.predictor.predict(self.task, data, index)
+        return replace(forecast, logits=self.calibration.apply(forecast.logits))
 
-    def probabilities(self, data: Data, index: np.ndarray) -> np.ndarray:
-        """[N, H, K], calibrated, for the samples `index`."""
-        logits = run_network(self.network, self.inputs(data), index)
-        logits += self.training.prior_shift
-        return self.calibration.probabilities(logits)
+    def probabilities(self, data: Any, index: np.ndarray) -> np.ndarray:
+        """[N, H, K], calibrated."""
+        return self.forecast(data, index).probabilities()

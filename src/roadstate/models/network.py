@@ -1,18 +1,19 @@
-"""What every architecture is to the training loop. B samples, H horizons, K classes."""
+"""The base of a neural architecture that maps a batch to class logits. B samples, H horizons, K classes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Protocol
 
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from roadstate.features.blocks import InputSettings
+from roadstate.models.predictor import PredictorSettings
 from roadstate.records import Array
+from roadstate.training.device import Batch
+from roadstate.training.samplers import DescentSettings
 
-Batch = dict[str, Tensor]
+__all__ = ["Batch", "Draw", "ModelSettings", "Network", "Shape", "cross_entropy"]
 
 
 class Draw(Protocol):
@@ -25,33 +26,8 @@ class Draw(Protocol):
         """At most so many, or all, in batches of `size`."""
 
 
-class ModelSettings(InputSettings):
-    """How a model is trained. Each architecture adds its own settings."""
-
-    epochs: NonNegativeInt = 50
-    batch_size: PositiveInt = 64
-    lr: PositiveFloat = 1e-3
-    weight_decay: NonNegativeFloat = 0.01
-    warmup: float = Field(0.1, ge=0, le=1)
-    """The share of the steps over which the learning rate rises."""
-    schedule: Literal["cosine", "constant"] = "cosine"
-    min_steps: NonNegativeInt = 0
-    """Epochs on little data are lengthened, so that there are this many steps in all."""
-    epoch_samples: PositiveInt | None = None
-    """Each epoch draws at most this many of the training samples, anew."""
-    epoch_share: float = Field(1.0, gt=0, le=1)
-    """And at most this share of them. Windows overlap, so a few passes over all of them already overfit."""
-    max_samples: PositiveInt | None = None
-    """A cap on the training samples that are used at all."""
-    per_class: PositiveInt | None = None
-    """Undersample the training data to this many a class."""
-    correct_prior: bool = True
-    """Undo the shift that undersampling gives the classes."""
-    calibrate: bool = True
-    """Fit the probabilities and the decision rule on validation data."""
-    keep: Literal["best", "last"] = "last"
-    """The epoch whose weights are kept: the best by validation loss, or the last."""
-    predict_batch: PositiveInt = 512
+class ModelSettings(PredictorSettings, DescentSettings):
+    """The settings of any network. Each architecture adds its own."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,16 +1,19 @@
-"""The models by name. A new one is a file and a line here."""
+"""The models by name. A new one is a file and a line here, or a call of `register_model`."""
 
 from collections.abc import Mapping
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from roadstate.errors import RoadstateError, unknown
+from roadstate.plugins import load_plugins
+from roadstate.tasks.registry import task_type
 
 if TYPE_CHECKING:
-    from roadstate.models.network import ModelSettings, Network
+    from roadstate.models.predictor import Predictor, PredictorSettings
 
-# name: "module:class", then any named configuration in that module, which takes the place of `defaults`.
-MODELS = {
+# name: a `Predictor` or a `Network`, as "module:class" below `roadstate.models`;
+# then any named configuration, which takes the place of the class's `defaults`.
+MODELS: dict[str, tuple[str | type, str | None]] = {
     "mtp": ("networks.mtp.network:MTP", None),
     "mtp-paper": ("networks.mtp.network:MTP", "networks.mtp.settings:PAPER"),
     "mmtransformer": ("networks.mmtransformer.network:MMTransformer", None),
@@ -27,27 +30,48 @@ MODELS = {
     "persistence": ("rules.persistence:Persistence", None),
     "gradient-boosting": ("trees.gradient_boosting:GradientBoosting", None),
 }
-DEFAULT_MODELS = {"series": "mtp", "congestion": "mtp", "surface": "mmtransformer"}
 
 
-def network_type(name: str) -> "type[Network]":
-    """Import a model's architecture."""
+def register_model(name: str, kind: type) -> None:
+    """Make a `Predictor` or a `Network` from outside the package known by a name."""
+    MODELS[name] = (kind, None)
+
+
+def _entry(name: str) -> tuple[str | type, str | None]:
+    if name not in MODELS:
+        load_plugins()
     if name not in MODELS:
         raise unknown("model", name, MODELS)
-    return resolve_name(f"roadstate.models.{MODELS[name][0]}")
+    return MODELS[name]
+
+
+def model_class(name: str) -> Any:
+    """Import the class that is registered: a `Predictor` or a `Network`."""
+    kind = _entry(name)[0]
+    return resolve_name(f"roadstate.models.{kind}") if isinstance(kind, str) else kind
+
+
+def predictor_type(name: str) -> "type[Predictor]":
+    """What fits and loads a model. A `Network` gets the predictor that all networks share."""
+    from roadstate.models.predictor import Predictor
+
+    kind = model_class(name)
+    if issubclass(kind, Predictor):
+        return kind
+    return resolve_name("roadstate.models.networks.predictor:NetworkPredictor").of(kind)
 
 
 def task_defaults(name: str) -> dict[str, dict[str, Any]]:
     """The tasks that a model runs on, with its settings for each."""
-    network, configuration = network_type(name), MODELS[name][1]
-    return resolve_name(f"roadstate.models.{configuration}") if configuration else network.defaults
+    configuration = _entry(name)[1]
+    return resolve_name(f"roadstate.models.{configuration}") if configuration else model_class(name).defaults
 
 
-def model_settings(name: str, task: str, changes: Mapping[str, Any] | None = None) -> "ModelSettings":
+def model_settings(name: str, task: str, changes: Mapping[str, Any] | None = None) -> "PredictorSettings":
     """A model's settings for a task, with the user's changes."""
     defaults = task_defaults(name)
     if task not in defaults:
         raise RoadstateError(
-            f"The model {name} is for {' and '.join(defaults)}, not for {task}. Use {DEFAULT_MODELS[task]}."
+            f"The model {name} is for {' and '.join(defaults)}, not for {task}. Use {task_type(task).default_model}."
         )
-    return network_type(name).Settings.parse({**defaults[task], **(changes or {})})
+    return predictor_type(name).Settings.parse({**defaults[task], **(changes or {})})

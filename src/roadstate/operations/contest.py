@@ -4,18 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from roadstate.data.types import Data, SeriesSet
-from roadstate.errors import RoadstateError
+from roadstate.data.types import Data
 from roadstate.evaluation.scoring import unseen_samples
+from roadstate.evaluation.statistics import FEWEST_BLOCKS, estimate_counts, fewer_blocks
 from roadstate.models.model import Model
-from roadstate.tasks.base import Samples
-from roadstate.tasks.scores import confusion, measures
+from roadstate.tasks.samples import Groups, Samples
+from roadstate.tasks.scores import confusion
 
 CONFIDENCE = 0.95
-RESAMPLES = 1000
-BLOCKS = 20
-"""Readings close in time are alike, so a time table is resampled by whole blocks of time."""
-CASE_GROUPS = 200
 FEWEST = 10
 
 
@@ -35,46 +31,27 @@ class Contest:
 def check_rivals(champion: Model, data: Data) -> None:
     """Refuse data that is for another job than the champion's, since a win on it would say nothing."""
     champion.check(data)
-    if isinstance(data, SeriesSet):
-        champion.inputs(data)
-        related, what = not set(champion.task.classes).isdisjoint(data.labels or ()), "class"
-    else:
-        one_site = len(champion.task.sites) == len(data.sites) == 1
-        related, what = one_site or any(site.id in champion.task.sites for site in data.sites), "site"
-    if not related:
-        raise RoadstateError(f"{data.about.name} shares no {what} with the champion. Give it a `name` of its own.")
+    champion.task.check_related(data)
 
 
 def fresh_samples(champion: Model, challenger: Model, data: Data) -> Samples:
     """The challenger's held-out samples, less any that the champion has seen or that are older than those."""
-    samples, seen = unseen_samples(challenger, data)[0], champion.training.seen
-    if isinstance(data, SeriesSet):
-        return samples[~seen.covers(champion.task, data, samples.index)]
-    start = max(span[1] for span in (seen.span, challenger.training.seen.span) if span is not None)
-    return samples[data.times[samples.index // len(data.sites)] >= start]
+    samples = unseen_samples(challenger, data)[0]
+    for model in (champion, challenger):
+        samples = samples[model.task.is_newer(model.training.seen, data, samples.index)]
+    return samples
 
 
 def _horizons(model: Model) -> dict[int | None, int]:
     """The column of each horizon that it answers for."""
-    minutes: tuple[int | None, ...] = model.task.horizons_min or (None,)
-    return {minutes[column]: column for column in np.flatnonzero(model.answers).tolist()}
+    return {model.task.horizons[column]: column for column in np.flatnonzero(model.answers).tolist()}
 
 
-def _groups(data: Data, samples: Samples) -> np.ndarray:
-    """[N] from 0, with none empty."""
-    if isinstance(data, SeriesSet):
-        return np.arange(len(samples)) % CASE_GROUPS
-    step = samples.index // len(data.sites)
-    return np.unique((step - step.min()) * BLOCKS // (np.ptp(step) + 1), return_inverse=True)[1]
-
-
-def _counts(
-    model: Model, data: Data, index: np.ndarray, truth: dict, classes: list[str], groups: np.ndarray
-) -> np.ndarray:
+def _counts(model: Model, data: Data, index: np.ndarray, truth: dict, classes: list[str], blocks: Groups) -> np.ndarray:
     """[G, H, K, K], with the model's own classes renumbered as `classes`."""
     own = model.calibration.decide(model.probabilities(data, index))
     predicted, columns = np.array([classes.index(name) for name in model.task.classes])[own], _horizons(model)
-    members = [groups == group for group in range(groups.max() + 1)]
+    members = [blocks.numbers == block for block in range(blocks.count)]
     return np.array(
         [
             [
@@ -84,10 +61,6 @@ def _counts(
             for rows in members
         ]
     )
-
-
-def _score(counts: np.ndarray) -> np.ndarray:
-    return measures(counts)["macro_f1"].mean(axis=-1)
 
 
 def hold_contest(champion: Model, challenger: Model, data: Data) -> Contest:
@@ -100,11 +73,15 @@ def hold_contest(champion: Model, challenger: Model, data: Data) -> Contest:
         reason = f"Only {len(samples)} recent samples are new to both models. Retrain on newer data."
         return Contest(samples=len(samples), won=False, reason=reason)
     truth = {minutes: samples.labels[:, columns[minutes]] for minutes in _horizons(champion)}
-    classes, groups = list(dict.fromkeys(challenger.task.classes + champion.task.classes)), _groups(data, samples)
-    old, new = (_counts(model, data, samples.index, truth, classes, groups) for model in (champion, challenger))
-    draws = np.random.default_rng(0).multinomial(len(old), np.full(len(old), 1 / len(old)), RESAMPLES)
-    ahead = float((_score(np.tensordot(draws, new, 1)) > _score(np.tensordot(draws, old, 1))).mean())
-    before, after = float(_score(old.sum(axis=0))), float(_score(new.sum(axis=0)))
+    classes = list(dict.fromkeys(challenger.task.classes + champion.task.classes))
+    blocks = fewer_blocks(challenger.task.blocks(data, samples.index, FEWEST_BLOCKS))
+    old = estimate_counts(_counts(champion, data, samples.index, truth, classes, blocks), "macro_f1")
+    new = estimate_counts(_counts(challenger, data, samples.index, truth, classes, blocks), "macro_f1")
+    ahead = float(((new - old).resampled > 0).mean())
+    before, after = old.mean, new.mean
+    if blocks.count < FEWEST_BLOCKS:
+        reason = "The recent span that is new to both models is too short to tell them apart. Retrain on newer data."
+        return Contest(samples=len(samples), champion=before, challenger=after, won=False, reason=reason)
     won = after > before and ahead >= CONFIDENCE
     verdict = "wins" if won else "is ahead, but within chance" if after > before else "is no better"
     reason = (

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from roadstate.data.types import Category, Data, SeriesSet, TimeTable
+from roadstate.data.types import Category, Data
 from roadstate.models.model import Model
 
 BINS = 10
@@ -18,25 +18,11 @@ FLOOR = 1e-4
 """The share of a bin that is empty on one side."""
 
 
-def _classes(model: Model, data: Data) -> Category:
-    if isinstance(data, SeriesSet):
-        names, codes = np.unique(data.labels or [""] * len(data.values), return_inverse=True)
-        return Category(names=tuple(names.tolist()), codes=codes)
-    return Category(names=model.task.classes, codes=model.task.codes(data))
-
-
-def _quantities(model: Model, data: Data, rows: np.ndarray) -> dict[str, np.ndarray | Category]:
-    """What is compared, in the cases or steps that `rows` marks."""
-    found: dict[str, np.ndarray | Category]
-    if isinstance(data, SeriesSet):
-        found = {"values": data.values}
-    elif data.task == "congestion":
-        found = {"speed_mph": data.speed_mph}
-    else:
-        found = {**data.numbers, **data.categories}
+def _quantities(model: Model, data: Data, index: np.ndarray) -> dict[str, np.ndarray | Category]:
+    """What is compared, in the samples `index`."""
     return {
-        name: Category(names=one.names, codes=one.codes[rows]) if isinstance(one, Category) else one[rows]
-        for name, one in (found | {"class": _classes(model, data)}).items()
+        name: Category(names=one.names, codes=one.codes[index]) if isinstance(one, Category) else one[index]
+        for name, one in model.task.quantities(data).items()
     }
 
 
@@ -62,13 +48,11 @@ def stability_index(before: dict[str, float], after: dict[str, float]) -> float:
     return float(((q - p) * np.log(q / p)).sum())
 
 
-def _is_new(model: Model, data: Data) -> np.ndarray:
-    """For each case or step, whether it is none of the model's own, or comes after them."""
-    seen = model.training.seen
-    if isinstance(data, SeriesSet):
-        return ~seen.covers(model.task, data, np.arange(len(data.values)))
-    assert seen.span is not None
-    return data.times >= seen.span[1]
+def _old_and_new(model: Model, data: Data) -> tuple[np.ndarray, np.ndarray]:
+    """The samples that the model was fitted on or that are older, and the rest."""
+    index = model.task.every_sample(data)
+    new = model.task.is_newer(model.training.seen, data, index)
+    return index[~new], index[new]
 
 
 @dataclass(frozen=True)
@@ -81,7 +65,7 @@ class Reference:
     @classmethod
     def of(cls, model: Model, data: Data) -> Self:
         """From the part of `data` that the model was fitted on."""
-        quantities = _quantities(model, data, ~_is_new(model, data))
+        quantities = _quantities(model, data, _old_and_new(model, data)[0])
         edges = {name: _edges(values) for name, values in quantities.items()}
         return cls(edges, {name: _shares(values, edges[name]) for name, values in quantities.items()})
 
@@ -103,11 +87,12 @@ class Drift:
 
 def measure_drift(model: Model, reference: Reference, data: Data) -> Drift:
     """Compare the part of `data` that is new to the model, or else all of it, with the model's reference."""
-    new = _is_new(model, data)
-    quantities = _quantities(model, data, new if new.any() else ~new)
+    old, new = _old_and_new(model, data)
+    quantities = _quantities(model, data, new if len(new) else old)
     psi = {
         name: stability_index(shares, _shares(quantities[name], reference.edges[name]) if name in quantities else {})
         for name, shares in reference.shares.items()
     }
-    sites, known = {site.id for site in data.sites} if isinstance(data, TimeTable) else set(), set(model.task.sites)
+    sites = {site.id for site in model.task.sites_of(data)}
+    known = set(model.task.sites)
     return Drift(dict(sorted(psi.items(), key=lambda item: -item[1])), len(sites - known), len(known - sites))

@@ -17,6 +17,7 @@ from roadstate.preview.painter import STRIDE, Painter, PainterSettings
 from roadstate.preview.pairs import Pairs
 from roadstate.progress import progress
 from roadstate.training.device import device
+from roadstate.training.loop import Descent, descend
 
 TRANSIENT_WEIGHT = 4
 """Vehicles cover few pixels, and would be painted over unless they counted for more."""
@@ -135,23 +136,28 @@ def fit_painter(data: TimeTable, settings: PainterSettings | None = None) -> Fit
     labelled = frames, cameras, torch.from_numpy(states), len(SURFACE_CLASSES)
     pairs, looks = Pairs(*labelled), Looks.of(*labelled)
     random = torch.Generator().manual_seed(settings.seed)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(settings.seed)
-        network = Painter(len(SURFACE_CLASSES), settings.width).to(device())
-    optimiser = torch.optim.AdamW(network.parameters(), settings.learning_rate, betas=(0.9, 0.99))
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / 50, 1, 2 * (1 - step / settings.steps))
-    )
-    for _ in progress(range(settings.steps), "learning to draw", unit="step"):
+
+    def loss(_: int) -> Tensor:
         rows, target, examples, transient = pairs.sample(settings.batch, random)
         shown = torch.where(torch.rand(len(rows), generator=random) < WITHOUT_STYLE, -1, cameras[rows])
         styles = looks.styles(frames[rows], shown, target)
         before, styles, examples, transient = _vary([frames[rows] / 255, styles, examples, transient], random)
-        optimiser.zero_grad()
-        _loss(network(before, target.to(device()), styles), examples, transient).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
-        schedule.step()
+        return _loss(network(before, target.to(device()), styles), examples, transient)
+
+    with torch.random.fork_rng():
+        torch.manual_seed(settings.seed)
+        network = Painter(len(SURFACE_CLASSES), settings.width).to(device())
+        descent = Descent(
+            module=network,
+            optimizer=torch.optim.AdamW(network.parameters(), settings.learning_rate, betas=(0.9, 0.99)),
+            # Pairs are drawn afresh for every step, so an epoch is one batch.
+            epochs=settings.steps,
+            batches=lambda _: [0],
+            loss=loss,
+            rate=lambda step, steps: min((step + 1) / 50, 1, 2 * (1 - step / steps)),
+            clip_norm=1.0,
+        )
+        descend(descent, settings.seed)
     lesson = Lesson(
         settings=settings,
         size=(frames.shape[3], frames.shape[2]),

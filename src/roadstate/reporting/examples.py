@@ -12,8 +12,8 @@ from roadstate.features.frames.files import load_frame
 from roadstate.features.images import PLANES, image_planes
 from roadstate.features.modality import Modality
 from roadstate.features.text.modality import Text
-from roadstate.tasks.base import Samples
 from roadstate.tasks.preparation import Prepared
+from roadstate.tasks.samples import Samples
 
 FRAME_SIZE = (240, 180)
 
@@ -57,16 +57,14 @@ def draw_examples(
     data, task = prepared.data, prepared.task
     titles = [task.classes[code] for code in samples.labels[:, 0]]
     texts = [""] * len(titles)
-    figure = Figure(
-        figsize=(2.6 * len(titles), 2.3 if (isinstance(data, TimeTable) and data.task == "surface") else 3.8),
-        layout="constrained",
-    )
-    if not isinstance(data, TimeTable) or data.task != "surface":
-        batch = inputs(samples.index)
+    figure = Figure(figsize=(2.6 * len(titles), 2.3), layout="constrained")
+    batch = inputs(samples.index)
+    if "values" in batch:
+        figure.set_figheight(3.8)
         planes = image_planes(torch.from_numpy(batch["values"]), torch.from_numpy(batch["start"]), task.steps_per_day)
         _draw_planes(figure, planes[:, 0].numpy(), [f"class {title}" for title in titles])
         texts = next((part.describe(batch) for part in modalities.values() if isinstance(part, Text)), texts)
-    elif data.frames is not None:
+    elif "frames" in modalities:
         _draw_frames(figure, data, samples.index, titles)
     if figure.axes:
         figure.suptitle(data.about.name, parse_math=False)

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from roadstate.data.grid_columns import site_and_time, time_text
 from roadstate.data.types import TimeTable
 from roadstate.evaluation.effects import input_effects
-from roadstate.evaluation.predictions import STALE, STATUSES, Predictions
+from roadstate.evaluation.predictions import Predictions
 from roadstate.evaluation.rollout import frames_of, rollout
 from roadstate.features.frames.files import load_frame
 from roadstate.features.frames.modality import window_frames
@@ -19,6 +19,7 @@ from roadstate.files import write_text
 from roadstate.models.model import Model
 from roadstate.reporting import figures, markdown
 from roadstate.reporting.csv_files import write_csv
+from roadstate.tasks.status import STALE, STATUSES
 from roadstate.training.calibration import onset_risk
 
 PAGE, EFFECTS, CHART = "explanation.md", "effects.csv", "effects.png"
@@ -32,7 +33,7 @@ def _draw_window(axes: list[Axes], model: Model, data: TimeTable, sample: int) -
     """The latest frame as the encoder got it, then each step's frame under its rollout."""
     frames = frames_of(model)
     assert frames is not None
-    last, site = divmod(sample, len(data.sites))
+    last, site = map(int, data.grid.locate(np.array(sample)))
     numbers = window_frames(data, np.array([sample]), len(axes) - 1)[0]
     figures.title(axes[0], f"{data.sites[site].id[:24]}{' (simulated)' * data.about.simulated}")
     for step, (axis, number) in enumerate(zip(axes[1:], numbers, strict=True), start=last + 1 - len(numbers)):
@@ -106,7 +107,6 @@ def _effects_table(model: Model, data: TimeTable, index: np.ndarray, effects: Ma
 def write_explanation(predictions: Predictions, folder: Path) -> None:
     """Explain the latest answer for each site, the likeliest to be slippery first."""
     model, data, index = predictions.model, predictions.data, predictions.index
-    assert isinstance(data, TimeTable)
     effects, live = input_effects(model, data, index), predictions.status != STALE
     answered = {name: effect[live] for name, effect in effects.items()}
     write_csv(_effects_table(model, data, index[live], answered), folder / EFFECTS)

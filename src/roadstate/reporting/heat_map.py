@@ -18,7 +18,7 @@ def heat_map(scored: Scored, data: TimeTable, column: int, classes: Sequence[str
     """At one horizon, by the time that is answered for. Where steps or sites are many, a cell is their mean."""
     labels = scored.samples.labels[:, column]
     truth, said = labels[labels >= 0], scored.predicted[labels >= 0, column]
-    step, site = np.divmod(scored.samples.index[labels >= 0], len(sites))
+    step, site = data.grid.locate(scored.samples.index[labels >= 0])
     step += scored.model.task.horizons_min[column] * 60 // data.step_s
     first, steps = step.min(), np.ptp(step) + 1
     rows, columns = min(len(sites), MOST_ROWS), min(steps, MOST_COLUMNS)

@@ -5,14 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from roadstate.data.types import TimeTable
 from roadstate.evaluation import slices
 from roadstate.evaluation.scoring import FALSE_ALARM_RATE, Scored
-from roadstate.evaluation.statistics import Estimate, estimate_measures
-from roadstate.evaluation.summary import HorizonSummary
+from roadstate.evaluation.statistics import FEWEST_BLOCKS, estimate_counts, fewer_blocks
+from roadstate.tasks.samples import Groups
 from roadstate.tasks.scores import measures
 
-FEWEST_BLOCKS, CASE_BLOCKS = 6, 400
 AHEAD, LEVEL, BEHIND, UNKNOWN = "ahead", "level", "behind", "not known"
 MEASURE_NAMES = {"macro_f1": "macro-F1", "macro_recall": "macro recall"}
 
@@ -58,53 +56,33 @@ class Verdict:
         return f"{self.headline} {self.reason}"
 
 
-def _blocks(scored: Scored) -> tuple[np.ndarray, str]:
-    """[N]: what the bootstrap draws as one, and its name. Readings close in time are not independent."""
-    data, index = scored.data, scored.samples.index
-    if not isinstance(data, TimeTable):
-        return np.random.default_rng(0).permutation(len(index)) % CASE_BLOCKS, "cases"
-    days = slices.blocks(data, index)
-    if days.max() + 1 >= FEWEST_BLOCKS:
-        return days, "whole days"
-    quarters = data.times.astype("datetime64[6h]").astype(np.int64)[index // len(data.sites)]
-    return quarters - quarters.min(), "quarters of a day, since the test span is short; it may be too narrow"
-
-
-def _estimate(counts: np.ndarray, measure: str) -> Estimate:
-    """A measure, from confusion matrices by block [B, K, K]."""
-    flat, whole = counts.reshape(len(counts), -1), counts.sum(axis=0)
-    blocks = np.column_stack([*np.nonzero(flat), flat[flat > 0]])
-    run = HorizonSummary(minutes=None, row=measures(whole), confusion=whole, blocks=blocks, reliability=np.empty(0))
-    return estimate_measures([run])[measure]
-
-
 def _interval(ours: np.ndarray, theirs: np.ndarray, measure: str) -> tuple[float, float] | None:
     """Of the gain in a measure. There is none from a few blocks, or from samples that are all of one class."""
     if ours.any(axis=(1, 2)).sum() < FEWEST_BLOCKS or ours.any(axis=(0, 2)).sum() < 2:
         return None
-    return (_estimate(ours, measure) - _estimate(theirs, measure)).interval
+    return (estimate_counts(ours, measure) - estimate_counts(theirs, measure)).interval
 
 
-def _warns(scored: Scored, column: int, blocks: np.ndarray) -> bool:
+def _warns(scored: Scored, column: int, blocks: Groups) -> bool:
     """Among clear sites, those that turn are warned more often than those that do not."""
     if scored.current is None or not scored.model.task.horizons_min[column]:
         return False
     labels = scored.samples.labels[:, column]
     clear = (scored.current == 0) & (labels >= 0)
     warned = scored.model.calibration.warns(scored.probabilities, FALSE_ALARM_RATE)[clear, column]
-    cells, size = 4 * blocks[clear] + 2 * (labels[clear] > 0), 4 * (blocks.max() + 1)
-    ours, silent = (np.bincount(cells + said, minlength=size).reshape(-1, 2, 2) for said in (warned, 0))
+    cells = 4 * blocks.numbers[clear] + 2 * (labels[clear] > 0)
+    ours, silent = (np.bincount(cells + said, minlength=4 * blocks.count).reshape(-1, 2, 2) for said in (warned, 0))
     interval = _interval(ours, silent, "macro_recall")
     return interval is not None and interval[0] > 0
 
 
-def _compare(scored: Scored, column: int, commonest: int, blocks: np.ndarray) -> Comparison:
+def _compare(scored: Scored, column: int, commonest: int, blocks: Groups) -> Comparison:
     minutes = scored.horizons[column]
     # Against one fixed class a coin would gain in macro-F1. In macro recall no blind guess does.
     name, measure = ("persistence", "macro_f1") if minutes else ("the commonest class", "macro_recall")
     guess = scored.current[:, None] if minutes and scored.current is not None else commonest
     baseline = replace(scored, predicted=np.broadcast_to(guess, scored.predicted.shape))
-    ours, theirs = (slices.by_group(one, column, blocks, blocks.max() + 1) for one in (scored, baseline))
+    ours, theirs = (slices.by_group(one, column, blocks) for one in (scored, baseline))
     return Comparison(
         column=column,
         minutes=minutes,
@@ -155,11 +133,11 @@ def _reason(comparisons: Sequence[Comparison]) -> str:
 
 def judge(scored: Scored, training_counts: np.ndarray) -> Verdict:
     """Forecasts are held against persistence; series and horizon 0 against the commonest of the classes [H, K]."""
-    blocks, unit = _blocks(scored)
+    blocks = fewer_blocks(scored.model.task.blocks(scored.data, scored.samples.index, FEWEST_BLOCKS))
     comparisons = tuple(
         _compare(scored, column, training_counts[column].argmax(), blocks) for column in scored.horizons
     )
-    method = f"The interval is that of a paired bootstrap over {unit}. The model is level where it includes 0."
-    if scored.model.name == "persistence":
-        return Verdict("A baseline.", "This model is persistence: it expects no change.", method, comparisons)
+    method = f"The interval is that of a paired bootstrap over {blocks.unit}. The model is level where it includes 0."
+    if rule := scored.model.predictor.rule:
+        return Verdict("A baseline.", f"This model is {scored.model.name}: {rule}.", method, comparisons)
     return Verdict(_headline(comparisons), _reason(comparisons), method, comparisons)

@@ -3,11 +3,11 @@
 from statistics import fmean
 
 from roadstate.evaluation.statistics import Estimate
-from roadstate.models.registry import DEFAULT_MODELS
 from roadstate.reporting.markdown import Markdown
 from roadstate.study.cells import table
 from roadstate.study.findings import real_groups
 from roadstate.study.results import Results
+from roadstate.tasks.registry import TASKS, task_type
 
 OURS, PAPERS = "ours", "the paper's"
 PARTS = {
@@ -39,7 +39,7 @@ def _gains(results: Results, model: str, setting: str) -> list[Estimate]:
 def attribution(results: Results) -> Markdown:
     """A row for each part that an ablation on real data took away, the largest gain first."""
     rows = []
-    for model in dict.fromkeys(DEFAULT_MODELS.values()):
+    for model in dict.fromkeys(task_type(task).default_model for task in TASKS):
         found = {part: gains for setting, part in PARTS.items() if (gains := _gains(results, model, setting))}
         means = {part: fmean(gain.mean for gain in gains) for part, gains in found.items()}
         for whose, name in sorted(means, key=means.__getitem__, reverse=True):

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from roadstate.data.sources import SOURCES
-from roadstate.models.registry import DEFAULT_MODELS
 from roadstate.reporting.figures import horizon_name
 from roadstate.study.results import Group, Results, is_real
+from roadstate.tasks.registry import task_type
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +38,7 @@ class Dataset:
 
     def groups(self) -> list[Group]:
         """Its models, with the task's default first."""
-        return [Group(self.name, model) for model in sorted(self.models, key=DEFAULT_MODELS[self.task].__ne__)]
+        return [Group(self.name, model) for model in sorted(self.models, key=task_type(self.task).default_model.__ne__)]
 
 
 @dataclass(frozen=True, kw_only=True)

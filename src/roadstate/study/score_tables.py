@@ -70,14 +70,14 @@ def sizes(run: Summary) -> str:
 
 def _training(run: Summary) -> str | None:
     settings = run.settings
-    if run.model == "persistence":
+    if run.rule:
         return None
     notes = [f"{run.samples:,}"]
     if settings["max_samples"] == run.samples:
         notes.append("capped")
     if settings["per_class"]:
         notes.append(f"at most {settings['per_class']:,} a class")
-    if settings["epochs"] and (settings["epoch_samples"] or run.samples) < run.samples:
+    if settings.get("epochs") and (settings["epoch_samples"] or run.samples) < run.samples:
         notes.append(f"capped at {settings['epoch_samples']:,} in each of {settings['epochs']} epochs")
     return ", ".join(notes)
 

@@ -1,15 +1,23 @@
-"""What a task provides: labels, a split, fitted preprocessing, and batches. B samples, H horizons, K classes."""
+"""All that generic code may ask of a task. N samples, H horizons, K classes.
+
+`CaseTask` and `TimeTask` answer most of it, for independent cases and for time tables.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import PositiveInt
 
+from roadstate.data.types import About, Category, Site
 from roadstate.features.blocks import Inputs, InputSettings
-from roadstate.records import Array
 from roadstate.settings import Settings
+from roadstate.tasks.samples import Groups, Labels, Samples, Seen, Split
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 class TaskSettings(Settings):
@@ -22,66 +30,50 @@ class TaskSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Labels:
-    """The class of every case, or of every site at every step."""
-
-    classes: tuple[str, ...]
-    codes: Array
-    """[N] or [T, S] int16 or int8 into `classes`; -1 where there is none."""
-    notes: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Samples:
-    """Samples by index, with what is to be predicted for each."""
-
-    index: Array
-    """[N] int64: a case's number, or `t * S + s`."""
-    labels: Array
-    """[N, H]; -1 where a horizon is not scored."""
-
-    def __len__(self) -> int:
-        return len(self.index)
-
-    def __getitem__(self, rows: np.ndarray | slice) -> "Samples":
-        return Samples(self.index[rows], self.labels[rows])
-
-    def __add__(self, other: "Samples") -> "Samples":
-        return Samples(np.concatenate([self.index, other.index]), np.concatenate([self.labels, other.labels]))
-
-    def counts(self, classes: int) -> np.ndarray:
-        """[H, K]: the samples of each class at each horizon."""
-        return np.stack([np.bincount(column[column >= 0], minlength=classes) for column in self.labels.T])
-
-
-@dataclass(frozen=True, kw_only=True)
-class Split:
-    """The samples to learn from, to choose by, and to report on."""
-
-    train: Samples
-    validation: Samples
-    test: Samples
-    counts: Array
-    """[H, K]: the training classes before any undersampling."""
-
-
-@dataclass(frozen=True, kw_only=True)
 class Task(ABC):
-    """A task's fitted preprocessing. It is stored whole in the model folder."""
+    """A kind of question, with its fitted preprocessing. Its fields are stored in the model folder."""
 
     name: ClassVar[str]
+    reads: ClassVar[str]
+    """The kind of data that it takes, as the data's own `task` names it."""
+    data_type: ClassVar[type]
+    default_model: ClassVar[str]
+    spares_validation: ClassVar[bool]
+    """Validation samples are many, so they can fit class weights and need never be trained on."""
+    views: ClassVar[str]
+    """`module:Class` of its `reporting.views.base.Views`. By name, so that a change to a page retrains nothing."""
+    requests: ClassVar[str]
+    """`module:Class` of its `operations.requests.base.Requests`, for serving through MLflow."""
+
     classes: tuple[str, ...]
     """For a time table, the first is the clear road."""
     horizons_min: tuple[int, ...]
-    """Empty for series."""
+    """Empty for cases."""
     sites: tuple[str, ...] = ()
     """A batch's `site` is 1 + the position here, and 0 for a site that is new."""
     steps_per_day: float
 
+    @property
+    def horizons(self) -> tuple[int | None, ...]:
+        """The minutes of each of the H answers. A case has one answer, for no time."""
+        return self.horizons_min or (None,)
+
+    # Fitting
+
     @classmethod
     @abstractmethod
     def label(cls, data: Any) -> Labels:
-        """Label data that no model has been fitted on yet."""
+        """Label data that no model has been fitted on yet, or refuse data with nothing to learn."""
+
+    @classmethod
+    def preview_labels(cls, data: Any) -> Labels:
+        """As `label`, but for `inspect`, which also shows data that could not be fitted on."""
+        return cls.label(data)
+
+    @classmethod
+    @abstractmethod
+    def label_table(cls, data: Any) -> "tuple[pl.DataFrame, tuple[str, ...]]":
+        """What `roadstate label` writes, and the rules that applied."""
 
     @classmethod
     @abstractmethod
@@ -94,14 +86,93 @@ class Task(ABC):
         """Fit scalers, vocabularies and the like, on the training part alone."""
 
     @abstractmethod
-    def codes(self, data: Any) -> np.ndarray:
-        """Label any data by the fitted rules, as `Labels.codes`."""
+    def folds(
+        self, data: Any, samples: Samples, count: int, settings: InputSettings, seed: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each fold, two masks [N]: the samples that it holds out, and all that it may not train on."""
+
+    def before_test(self, data: Any, split: Split) -> Any:
+        """The part of the data that training needs. Its samples keep their indices."""
+        return data
+
+    # Inputs and targets
 
     @abstractmethod
     def inputs(self, data: Any, settings: InputSettings) -> Inputs:
-        """Prepare any data for the model, or refuse data of another shape. No input lies after its t.
+        """Prepare any data for a model, or refuse data of another shape. No input lies after its t."""
 
-        Series and congestion give `values` [B, C, L], standardised and without gaps, `context` [B, F],
-        where F is 0 without context, and `start` [B], the first step's place in the day, in steps.
-        Time tables give `site` [B] and `current` [B], the class at t or -1.
-        """
+    def look_back(self, settings: InputSettings) -> int:
+        """The steps before t that `inputs` reads."""
+        return 0
+
+    @abstractmethod
+    def codes(self, data: Any) -> np.ndarray:
+        """Label any data by the fitted rules, as `Labels.codes`."""
+
+    def current(self, data: Any, index: np.ndarray) -> np.ndarray | None:
+        """[N]: the class at t, or -1. None for samples that have no present state."""
+        return None
+
+    def target_values(self, data: Any, index: np.ndarray) -> np.ndarray | None:
+        """[N, H]: the value that is forecast beside the class, NaN where unknown. None if there is no such value."""
+        return None
+
+    # Scoring
+
+    @abstractmethod
+    def labelled_samples(self, data: Any) -> Samples:
+        """Every sample that can be scored."""
+
+    @abstractmethod
+    def seen(self, data: Any, split: Split) -> Seen:
+        """A record of all but the test part."""
+
+    @abstractmethod
+    def was_seen(self, seen: Seen, data: Any, index: np.ndarray) -> np.ndarray:
+        """[N] bool: a model with this record was fitted on the sample or on its label."""
+
+    @abstractmethod
+    def is_newer(self, seen: Seen, data: Any, index: np.ndarray) -> np.ndarray:
+        """[N] bool: the sample is none of the record's, and none of the record's comes after it."""
+
+    @abstractmethod
+    def blocks(self, data: Any, index: np.ndarray, at_least: int = 1) -> Groups:
+        """What a bootstrap draws as one. Smaller blocks stand in where the usual ones are too few."""
+
+    def slices(self, data: Any, index: np.ndarray) -> dict[str, Groups]:
+        """The ways in which scores are broken down, by name."""
+        return {}
+
+    @abstractmethod
+    def quantities(self, data: Any) -> dict[str, np.ndarray | Category]:
+        """What drift is measured on, the class included. The first axis of each is the samples."""
+
+    @abstractmethod
+    def check_related(self, data: Any) -> None:
+        """Refuse data that has nothing in common with what was fitted on, as a rival model's data must."""
+
+    # Predicting
+
+    @abstractmethod
+    def check(self, data: Any, fitted_on: About) -> None:
+        """Refuse data of the task's kind that the model cannot answer for."""
+
+    @abstractmethod
+    def every_sample(self, data: Any) -> np.ndarray:
+        """The indices that `predict` answers for."""
+
+    def latest(self, data: Any, look_back: int) -> tuple[Any, np.ndarray]:
+        """For `predict --latest`: as little of the data as is needed, and the indices in it."""
+        return data, self.every_sample(data)
+
+    @abstractmethod
+    def statuses(self, data: Any, index: np.ndarray, settings: InputSettings) -> np.ndarray:
+        """[N] int8 into `status.STATUSES`."""
+
+    @abstractmethod
+    def keys(self, data: Any, index: np.ndarray, column: np.ndarray) -> "dict[str, pl.Series]":
+        """The columns that tell apart the answers for the samples `index` at the horizons `column`."""
+
+    def sites_of(self, data: Any) -> tuple[Site, ...]:
+        """The sites that the data has."""
+        return ()

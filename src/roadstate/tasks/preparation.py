@@ -1,13 +1,14 @@
 """From data to all that training needs and that is the same for every model."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from roadstate.data.types import Data
 from roadstate.errors import RoadstateError
-from roadstate.tasks.base import Labels, Split, Task, TaskSettings
+from roadstate.tasks.base import Task, TaskSettings
 from roadstate.tasks.registry import task_type
+from roadstate.tasks.samples import Labels, Split
 from roadstate.tasks.sampling import undersample
 
 
@@ -15,12 +16,12 @@ from roadstate.tasks.sampling import undersample
 class Prepared:
     """Data with its fitted preprocessing and its split."""
 
-    data: Data
+    data: Any
     task: Task
     split: Split
 
 
-def encode(data: Data, labels: Labels, split: Split, settings: TaskSettings) -> Prepared:
+def encode(data: Any, labels: Labels, split: Split, settings: TaskSettings, task: str | None = None) -> Prepared:
     """Fit the preprocessing and undersample, both on the training part."""
     present = np.flatnonzero(split.counts.sum(axis=0))
     if len(present) < 2:
@@ -28,17 +29,22 @@ def encode(data: Data, labels: Labels, split: Split, settings: TaskSettings) -> 
             f"The training part of {data.about.name} has only the class {labels.classes[present[0]]!r}, so "
             "there is nothing to learn. Fit on a record in which the state changes."
         )
-    task = task_type(data.task).fit(data, labels, split, settings)
-    return Prepared(data, task, replace(split, train=undersample(split.train, settings.undersample, seed=0)))
+    fitted = task_type(task or data.task).fit(data, labels, split, settings)
+    return Prepared(data, fitted, replace(split, train=undersample(split.train, settings.undersample, seed=0)))
 
 
-def prepare(data: Data, settings: TaskSettings | None = None, *, everything: bool = False) -> Prepared:
-    """Label, split and encode. With `everything`, all samples are for training and none is held out."""
+def prepare(
+    data: Any, settings: TaskSettings | None = None, *, task: str | None = None, everything: bool = False
+) -> Prepared:
+    """Label, split and encode, for the data's own task unless another is named.
+
+    With `everything`, all samples are for training and none is held out.
+    """
     settings = settings or TaskSettings()
-    kind = task_type(data.task)
+    kind = task_type(task or data.task)
     labels = kind.label(data)
     split = kind.split(data, labels, settings)
     if everything:
         whole = split.train + split.validation + split.test
         split = Split(train=whole, validation=whole[:0], test=whole[:0], counts=whole.counts(len(labels.classes)))
-    return encode(data, labels, split, settings)
+    return encode(data, labels, split, settings, task)

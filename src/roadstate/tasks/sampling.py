@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from roadstate.tasks.base import Samples
+from roadstate.tasks.samples import Samples
 
 
 def undersample(samples: Samples, per_class: int | None, seed: int) -> Samples:

@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 
+from roadstate.data.grid import Grid
 from roadstate.data.types import TimeTable
 from roadstate.errors import RoadstateError
-from roadstate.tasks.base import Labels, Samples, Split, Task
+from roadstate.tasks.base import Task
+from roadstate.tasks.samples import Labels, Samples, Split
 
 
 def horizon_steps(horizons_min: tuple[int, ...], step_s: int) -> tuple[int, ...]:
@@ -26,7 +28,7 @@ def span_samples(codes: np.ndarray, steps: tuple[int, ...], start: int, stop: in
     for column, step in enumerate(steps):
         labels[: max(len(span) - step, 0), :, column] = span[step:]
     index = np.flatnonzero((span >= 0) & (labels >= 0).any(axis=-1))
-    return Samples(index + start * codes.shape[1], labels.reshape(-1, len(steps))[index])
+    return Samples(Grid(*codes.shape).later(index, start), labels.reshape(-1, len(steps))[index])
 
 
 def split_spans(labels: Labels, steps: tuple[int, ...], cuts: tuple[int, int], lead: int) -> Split:
@@ -60,13 +62,3 @@ def whole_steps(horizons_min: tuple[int, ...], step_s: int) -> tuple[int, ...]:
     """A task's own horizons, each put off to the next whole minute that is on the grid."""
     unit = math.lcm(step_s, 60) // 60
     return tuple(sorted({math.ceil(minutes / unit) * unit for minutes in horizons_min}))
-
-
-def check_step(task: Task, data: TimeTable) -> None:
-    """Refuse data on another grid than the model's."""
-    step_s = round(86_400 / task.steps_per_day)
-    if data.step_s != step_s:
-        raise RoadstateError(
-            f"The model takes a reading every {step_s / 60:g} min, but {data.about.name} has one every "
-            f"{data.step_s / 60:g} min. Fit a model on data with this step."
-        )

@@ -63,7 +63,7 @@ class TrackedRun:
         params |= {"samples": training.samples} | model.settings.model_dump()
         self.client.log_batch(self.id, params=[Param(name, str(value)) for name, value in params.items()])
         scored = [column for column, _ in enumerate(training.validation) if model.answers[column]]
-        horizons = [(model.task.horizons_min or (None,))[column] for column in scored]
+        horizons = [model.task.horizons[column] for column in scored]
         self.log_metrics(_metrics([training.validation[i] for i in scored], horizons, "validation"), training.curve)
 
     def log_test(self, rows: Sequence[Mapping[str, Any]]) -> None:

@@ -18,7 +18,8 @@ PULL = 4.0
 """How strongly the scale and the biases are held to no change, in nats. It decides only when samples are few."""
 
 
-def _softmax(logits: np.ndarray) -> np.ndarray:
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Over the last axis."""
     return torch.from_numpy(logits).softmax(dim=-1).numpy()
 
 
@@ -30,7 +31,7 @@ def _fit_scale(logits: np.ndarray, labels: np.ndarray, free: np.ndarray) -> tupl
 
     def loss(point: np.ndarray) -> tuple[float, np.ndarray]:
         scaled = logits * np.exp(point[0])
-        error = _softmax(scaled + point[1:] * free)
+        error = softmax(scaled + point[1:] * free)
         value = -np.log(error[rows, labels] + 1e-12).sum() + PULL * (point**2).sum()
         error[rows, labels] -= 1
         slope = np.concatenate([[(error * scaled).sum()], error.sum(axis=0) * free]) + 2 * PULL * point
@@ -99,7 +100,7 @@ class Calibration:
             free = (sizes >= ENOUGH) & (counts is not None)
             fitted.scale[horizon], fitted.bias[horizon] = _fit_scale(part, truth, free)
             if counts is not None:
-                found = _fit_weights(_softmax(part * fitted.scale[horizon] + fitted.bias[horizon]), truth, free)
+                found = _fit_weights(softmax(part * fitted.scale[horizon] + fitted.bias[horizon]), truth, free)
                 evidence = np.minimum(sizes, sizes[0]) * free
                 trust = evidence / (evidence + TRUSTED)
                 fitted.weights[horizon] = found**trust * _usual_weights(counts[horizon]) ** (1 - trust)
@@ -114,9 +115,9 @@ class Calibration:
                 levels[horizon] = np.quantile(risks, 1 - FALSE_ALARM_RATES, method="higher")
         return replace(self, alarm_levels=levels)
 
-    def probabilities(self, logits: np.ndarray) -> np.ndarray:
-        """[N, H, K] -> [N, H, K]"""
-        return _softmax(logits * self.scale + self.bias)
+    def apply(self, logits: np.ndarray) -> np.ndarray:
+        """The calibrated logits, [N, H, K] as those given."""
+        return logits * self.scale + self.bias
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """[N, H, K] -> [N, H]"""

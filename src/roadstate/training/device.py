@@ -1,14 +1,15 @@
-"""Where a network runs, and running it over many samples."""
+"""Where a network runs, and its weights as bytes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
 import torch
+from safetensors.torch import load, save
+from torch import Tensor, nn
 
-from roadstate.features.blocks import Arrays, Inputs
-from roadstate.models.network import Batch, Network
-from roadstate.progress import progress
+from roadstate.features.blocks import Arrays
+
+Batch = dict[str, Tensor]
 
 
 def device() -> torch.device:
@@ -36,12 +37,12 @@ def threads(count: int | None) -> Iterator[None]:
             torch.set_num_threads(before)
 
 
-def run_network(network: Network, inputs: Inputs, index: np.ndarray) -> np.ndarray:
-    """Logits [N, H, K] for the samples `index`."""
-    network.eval()
-    size = network.settings.predict_batch
-    logits = np.empty((len(index), network.shape.horizons, network.shape.classes), np.float32)
-    with torch.inference_mode():
-        for start in progress(range(0, len(index), size), "predicting", unit="batch"):
-            logits[start : start + size] = network(tensors(inputs(index[start : start + size]))).cpu().numpy()
-    return logits
+def weights_bytes(module: nn.Module) -> bytes:
+    """Its state as safetensors."""
+    return save({name: value.detach().cpu().contiguous().clone() for name, value in module.state_dict().items()})
+
+
+def load_weights(module: nn.Module, stored: bytes) -> None:
+    """The reverse of `weights_bytes`. The module is then on the device, ready to answer."""
+    module.load_state_dict(load(stored))
+    module.to(device()).eval()

@@ -18,7 +18,6 @@ from roadstate.features.frames.files import frame_digest, load_frame, open_frame
 from roadstate.features.modality import Modality, ModalitySettings
 from roadstate.features.weather.windows import window_cells
 from roadstate.records import Array
-from roadstate.tasks.base import Task
 
 log = logging.getLogger(__name__)
 
@@ -102,9 +101,7 @@ class Frames(Modality):
         return {}
 
     @classmethod
-    def fit(
-        cls, task: Task, data: Any, inputs: Inputs, train: np.ndarray, settings: Any, cache: EmbeddingCache
-    ) -> Self | None:
+    def fit(cls, data: Any, inputs: Inputs, train: np.ndarray, settings: Any, cache: EmbeddingCache) -> Self | None:
         """Encode the frames of the training windows. None if none of them can be read."""
         if not data.frame_paths:
             return None

@@ -1,4 +1,4 @@
-"""What a speed table's training span tells of each site: its usual day, and the sites that move with it."""
+"""Each site's usual day, from a speed table's training span."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,7 +9,6 @@ from roadstate.features.calendar import calendar
 from roadstate.records import Array
 
 FOLDS = 5
-NEIGHBOURS = 10
 
 
 def _smooth(sums: np.ndarray, reach: int) -> np.ndarray:
@@ -73,31 +72,3 @@ class UsualDay:
     def at(self, rows: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         """[len(rows), len(numbers), 3] float32."""
         return self.tables.reshape(-1, *self.tables.shape[2:])[rows].take(numbers, axis=1).astype(np.float32)
-
-
-def _unit(columns: np.ndarray) -> np.ndarray:
-    centred = columns - columns.mean(axis=0)
-    centred /= np.linalg.norm(centred, axis=0) + 1e-6
-    return centred
-
-
-def find_neighbours(ratio: np.ndarray, usual: np.ndarray, ahead: int) -> np.ndarray:
-    """[S, NEIGHBOURS]: the sites that best foretell each site, then those most like it. Both inputs are [T, S].
-
-    A site foretells another if its departure from the usual explains what the other's own does not, `ahead`
-    steps later. A site is its own neighbour where there are too few others.
-    """
-    departure = np.nan_to_num(ratio - usual)
-    level, now, later = _unit(usual + departure), _unit(departure[:-ahead]), _unit(departure[ahead:])
-    sites, half = ratio.shape[1], NEIGHBOURS // 2
-    chosen = np.tile(np.arange(sites)[:, None], NEIGHBOURS)
-    for block in np.array_split(np.arange(sites), -(-sites // 256)):
-        together, lagged = now[:, block].T @ now, later[:, block].T @ now
-        own = lagged[np.arange(len(block)), block, None]
-        foretells = (lagged - own * together) / np.sqrt(np.maximum(1 - together**2, 1e-3))
-        for site, first, second in zip(block, foretells, level[:, block].T @ level, strict=True):
-            leading = [other for other in np.argsort(-first, kind="stable")[: half + 1] if other != site][:half]
-            alike = [other for other in np.argsort(-second, kind="stable")[: NEIGHBOURS + 1] if other != site]
-            ranked = list(dict.fromkeys(leading + alike))[:NEIGHBOURS]
-            chosen[site, : len(ranked)] = ranked
-    return chosen

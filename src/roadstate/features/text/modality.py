@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import PositiveFloat
 
-from roadstate.data.types import Data, SeriesSet
+from roadstate.data.types import SeriesSet
 from roadstate.errors import RoadstateError
 from roadstate.features.blocks import Arrays, Inputs
 from roadstate.features.embeddings import EmbeddingCache
@@ -18,7 +18,6 @@ from roadstate.features.text.clauses import Clauses
 from roadstate.features.text.encoder import MINI_LM, embed_texts, pinned
 from roadstate.features.text.llm import LanguageModel
 from roadstate.records import Array
-from roadstate.tasks.base import Task
 
 TOPICS = {
     "series": ("A traffic time series.", "Traffic follows a daily pattern that differs by place and by day."),
@@ -43,7 +42,7 @@ class TextSettings(ModalitySettings):
     language_model_timeout_s: PositiveFloat = 60
 
     def modalities(self) -> tuple[str, ...]:
-        return ("text:Text",) if self.textual else ()
+        return ("text",) if self.textual else ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,25 +60,23 @@ class Text(Modality):
     writer: LanguageModel | None
 
     @classmethod
-    def fit(
-        cls, task: Task, data: Data, inputs: Inputs, train: np.ndarray, settings: Any, cache: EmbeddingCache
-    ) -> Self:
-        series = data if isinstance(data, SeriesSet) else None
+    def fit(cls, data: Any, inputs: Inputs, train: np.ndarray, settings: Any, cache: EmbeddingCache) -> Self:
+        are_cases = isinstance(data, SeriesSet)
         writer = None
         if settings.descriptions != "template":
-            if series is None:
+            if not are_cases:
                 raise RoadstateError(
                     "A language model cannot describe every window of a table. Use descriptions=template."
                 )
             remote = settings.descriptions == "remote-llm"
             writer = LanguageModel(settings.language_model, remote, settings.language_model_timeout_s)
-        topic, background = TOPICS[task.name]
+        topic, background = TOPICS[data.task]
         heading = (
             settings.topic or data.about.topic or topic,
             settings.background or data.about.background or background,
         )
         sample = np.random.default_rng(0).permutation(train)[:BIN_SAMPLES]
-        clauses = Clauses.fit(inputs(sample)["values"], series.steps_per_day if series else task.steps_per_day)
+        clauses = Clauses.fit(inputs(sample)["values"], data.steps_per_day)
         sentences = [*heading, *(clause for slot in clauses.slots() for clause in slot)]
         encoder = pinned(settings.text_encoder)
         return cls(
@@ -87,7 +84,7 @@ class Text(Modality):
             clauses=clauses,
             vectors=embed_texts(sentences, encoder, cache),
             encoder=encoder,
-            from_data=bool(series and series.texts),
+            from_data=are_cases and bool(data.texts),
             writer=writer,
         )
 
@@ -117,7 +114,7 @@ class Text(Modality):
         ]
         return [f"{own} {written}".strip() for own, written in zip(texts, self.writer.describe(prompts), strict=True)]
 
-    def attach(self, data: Data, inputs: Inputs, cache: EmbeddingCache) -> Inputs:
+    def attach(self, data: Any, inputs: Inputs, cache: EmbeddingCache) -> Inputs:
         firsts = np.cumsum([0, *[1] * len(self.heading), *map(len, self.clauses.slots())])[:-1]
         own: dict[int, np.ndarray] = {}
 
@@ -125,7 +122,7 @@ class Text(Modality):
             batch = inputs(index)
             batch["clauses"] = np.tile(firsts, (len(index), 1))
             batch["clauses"][:, len(self.heading) :] += self.clauses.choose(batch["values"], batch["start"])
-            if isinstance(data, SeriesSet) and (self.from_data or self.writer):
+            if self.from_data or self.writer:
                 if len(new := np.setdiff1d(index, list(own))):
                     vectors = embed_texts(self._own_texts(data, inputs(new), new), self.encoder, cache)
                     own.update(zip(new.tolist(), vectors, strict=True))

@@ -1,122 +1,146 @@
-"""scikit-learn's histogram gradient boosting on the window and its context, one model for each horizon."""
+"""Gradient boosting on the window and its context, with a forest for each horizon. H horizons, K classes, S sites."""
 
-import math
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
-import torch
-from pydantic import Field, NonNegativeFloat, PositiveInt
-from torch import Tensor, nn
-from torch.nn import functional as F
 
-from roadstate.models.network import Batch, Draw, ModelSettings, Network, Shape
-from roadstate.models.trees.boosted_trees import ABSENT, BinMapper, BinnedBooster, Trees
+from roadstate.features.blocks import Arrays
+from roadstate.models.predictor import Fit, Forecast, Job, Predictor, PredictorSettings, Prior
+from roadstate.models.trees.forest import Examples, Features, Forest, ForestSettings
 from roadstate.progress import progress
+from roadstate.records import Array, Files, read_record, record_files
+from roadstate.tasks.base import Task
+from roadstate.tasks.samples import Samples
+from roadstate.tasks.sampling import at_most
 
 DETECTION_INPUTS = ("fields", "detection_context")
 FORECAST_INPUTS = ("values", "context", "sensor", *DETECTION_INPUTS)
-BIN_SAMPLES, STOPPING_SAMPLES, PART = 20_000, 50_000, 2048
+STOPPING_SAMPLES = 50_000
 SITE_PRIOR = 100
 """A site's class shares are drawn towards the whole network's, as by so many samples."""
+ABSENT = -30.0
+"""The logit of a class that training never saw."""
+FOREST_FILE = "forest-{}.txt"
 
 
-class BoostingSettings(ModelSettings):
-    """Validation data ends the boosting, so that there are no more trees than help."""
-
-    rounds: PositiveInt = 300
-    leaves: int = Field(31, ge=2)
-    leaf_samples: PositiveInt = 20
-    feature_share: float = Field(1.0, gt=0, le=1)
-    l2: NonNegativeFloat = 1.0
-    patience: PositiveInt | None = 10
-    """Stop after so many rounds that do not lower the validation loss."""
+class BoostingSettings(PredictorSettings, ForestSettings):
+    """The settings of `gradient-boosting`."""
 
 
-_TIME_TABLE = {"epochs": 0, "lr": 0.1, "max_samples": 500_000, "leaf_samples": 100, "predict_batch": 4096}
+@dataclass(frozen=True, kw_only=True)
+class Outputs:
+    """What turns the forests' sums into logits, and the one feature that is learned from the labels."""
+
+    start: Array
+    """[H, K]: the logits before any tree."""
+    classes: tuple[tuple[int, ...], ...]
+    """For each horizon, the classes that its forest adds to. With two classes that is the second alone."""
+    site_shares: Array
+    """[S + 1, K]: trees cannot embed a site, so it is given by its share of each class. [1, 0] without sites."""
 
 
-class GradientBoosting(Network):
+def _site_shares(task: Task, data: Any, samples: Samples) -> np.ndarray:
+    if not task.sites:
+        return np.zeros((1, 0), np.float32)
+    counts = np.zeros((len(task.sites) + 1, len(task.classes)))
+    sites = np.broadcast_to(data.grid.site_of(samples.index)[:, None] + 1, samples.labels.shape)
+    np.add.at(counts, (sites[samples.labels >= 0], samples.labels[samples.labels >= 0]), 1)
+    counts += SITE_PRIOR * counts.sum(axis=0) / counts.sum()
+    return (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def _input_names(horizon_min: int | None) -> tuple[str, ...]:
+    return DETECTION_INPUTS if horizon_min == 0 else FORECAST_INPUTS
+
+
+def _matrix(batch: Arrays, names: tuple[str, ...], site_shares: np.ndarray) -> np.ndarray:
+    """[B, F]"""
+    parts = [batch[name].reshape(len(batch[name]), -1) for name in names if name in batch]
+    if site_shares.size:
+        parts.append(site_shares[batch["site"]])
+    return np.concatenate(parts, axis=1, dtype=np.float32)
+
+
+def _examples(samples: Samples, column: int, classes: np.ndarray) -> Examples:
+    """The samples whose label at this horizon is among `classes`, each with its position there."""
+    kept = samples[np.isin(samples.labels[:, column], classes)]
+    return Examples(kept.index, np.searchsorted(classes, kept.labels[:, column]))
+
+
+def _fit_horizon(features: Features, samples: Samples, column: int, classes: np.ndarray, job: Job) -> Forest:
+    watched = at_most(job.prepared.split.validation, STOPPING_SAMPLES, job.seed)
+    if job.settings.patience and not len(watched):
+        # In a refit, the oldest tenth takes the place of the validation data.
+        watched = samples[: len(samples) // 10]
+        samples = samples[len(watched) :]
+    objective = {"objective": "binary"} if len(classes) == 2 else {"objective": "multiclass", "num_class": len(classes)}
+    train, stopping = (_examples(part, column, classes) for part in (samples, watched))
+    return Forest.fit(features, train, stopping, objective, job.settings, job.seed)
+
+
+_TIME_TABLE = {"max_samples": 500_000, "leaf_samples": 100, "predict_batch": 4096}
+_SERIES = {"rounds": 100, "leaves": 8, "leaf_samples": 3, "feature_share": 0.1, "patience": None, "predict_batch": 4096}
+
+
+@dataclass(frozen=True, kw_only=True)
+class GradientBoosting(Predictor):
     """The usual first choice for tables, given all that the networks are given but text and frames."""
 
     Settings = BoostingSettings
     defaults: ClassVar[dict[str, dict[str, Any]]] = {
-        "series": {"epochs": 0, "lr": 0.1, "rounds": 100, "leaves": 8, "leaf_samples": 3, "feature_share": 0.1,
-                   "patience": None, "predict_batch": 4096},
+        "series": _SERIES,
         "congestion": _TIME_TABLE,
         "surface": {**_TIME_TABLE, "window": 5, "feature_share": 0.3, "l2": 10.0},
-    }  # fmt: skip
+    }
 
-    site_shares: Tensor
+    settings: BoostingSettings
+    forests: dict[int, Forest]
+    """By the horizon's column. One at which only one class was seen has none."""
+    outputs: Outputs
+    prior: Prior
 
-    def __init__(self, shape: Shape, settings: BoostingSettings) -> None:
-        super().__init__(shape, settings)
-        self.names = [
-            tuple(name for name in (DETECTION_INPUTS if minutes == 0 else FORECAST_INPUTS) if name in shape.inputs)
-            for minutes in shape.horizons_min or (None,)
-        ]
-        self.register_buffer("site_shares", torch.zeros(shape.sites + 1, shape.classes * bool(shape.sites)))
-        sizes = (sum(math.prod(shape.inputs[name]) for name in names) for names in self.names)
-        self.trees = nn.ModuleList(Trees(shape.classes, size + self.site_shares.shape[1]) for size in sizes)
+    @classmethod
+    def fit(cls, job: Job) -> Fit:
+        task = job.prepared.task
+        data = task.before_test(job.prepared.data, job.prepared.split)
+        inputs = task.inputs(data, job.settings)
+        samples, prior = job.training_samples()
+        site_shares = _site_shares(task, data, samples)
+        seen = samples.counts(len(task.classes)) > 0
+        forests = {}
+        boosted = []
+        for column, minutes in enumerate(progress(task.horizons, "boosting", unit="horizon")):
 
-    def before_training(self, draw: Draw) -> None:
-        """Trees cannot embed a site, so it is given by its share of each class."""
-        if not self.shape.sites:
-            return
-        counts = torch.zeros_like(self.site_shares)
-        for batch, labels in draw.parts(None, PART):
-            counts.index_add_(0, batch["site"], F.one_hot(labels + 1, self.shape.classes + 1).sum(dim=1)[:, 1:].float())
-        self.site_shares = F.normalize(counts + SITE_PRIOR * counts.sum(dim=0) / counts.sum(), p=1)
+            def features(index: np.ndarray, names: tuple[str, ...] = _input_names(minutes)) -> np.ndarray:
+                return _matrix(inputs(index), names, site_shares)
 
-    def _features(self, batch: Batch, names: tuple[str, ...]) -> np.ndarray:
-        parts = [batch[name].flatten(1) for name in names]
-        site = [self.site_shares[batch["site"]]] if self.shape.sites else []
-        return torch.cat(parts + site, dim=1).double().cpu().numpy()
+            classes = np.flatnonzero(seen[column])
+            boosted.append(tuple((classes if len(classes) > 2 else classes[1:]).tolist()))
+            if len(classes) > 1:
+                forests[column] = _fit_horizon(features, samples, column, classes, job)
+        outputs = Outputs(start=np.where(seen, 0, ABSENT), classes=tuple(boosted), site_shares=site_shares)
+        return Fit(cls(settings=job.settings, forests=forests, outputs=outputs, prior=prior), len(samples))
 
-    def _binned(self, draw: Draw, limit: int | None, bins: BinMapper, horizon: int) -> tuple[np.ndarray, np.ndarray]:
-        """The features [N, F] as bytes, and the labels [N], of the samples that have a label at the horizon."""
-        truth = np.concatenate([labels[:, horizon].cpu().numpy() for _, labels in draw.parts(limit, PART)])
-        features, done = np.empty(((truth >= 0).sum(), len(bins.bin_thresholds_)), np.uint8, order="F"), 0
-        for batch, labels in draw.parts(limit, PART):
-            part = bins.transform(self._features(batch, self.names[horizon]))[labels[:, horizon].cpu().numpy() >= 0]
-            features[done : done + len(part)] = part
-            done += len(part)
-        return features, truth[truth >= 0]
+    def predict(self, task: Task, data: Any, index: np.ndarray) -> Forecast:
+        inputs = task.inputs(data, self.settings)
+        names = [_input_names(minutes) for minutes in task.horizons]
+        size = self.settings.predict_batch
+        logits = np.tile((self.outputs.start + self.prior.shift).astype(np.float32), (len(index), 1, 1))
+        for start in progress(range(0, len(index), size), "predicting", unit="batch"):
+            batch = inputs(index[start : start + size])
+            matrices = {group: _matrix(batch, group, self.outputs.site_shares) for group in set(names)}
+            for column, forest in self.forests.items():
+                logits[start : start + size, column, self.outputs.classes[column]] += forest(matrices[names[column]])
+        return Forecast(logits)
 
-    def _fit_horizon(self, trees: Trees, horizon: int, draw: Draw, draw_validation: Draw | None) -> None:
-        settings, names = self.settings, self.names[horizon]
-        bins = BinMapper(n_threads=torch.get_num_threads()).fit(self._features(draw(BIN_SAMPLES)[0], names))
-        features, truth = self._binned(draw, None, bins, horizon)
-        watched, watched_truth = features[:0], truth[:0]
-        if settings.patience and draw_validation:
-            watched, watched_truth = self._binned(draw_validation, STOPPING_SAMPLES, bins, horizon)
-        elif settings.patience:
-            # In a refit, the oldest tenth takes the place of the validation data.
-            (watched, features), (watched_truth, truth) = (np.split(x, [len(x) // 10]) for x in (features, truth))
-        classes = np.unique(truth)
-        if len(classes) < 2:
-            trees.start.fill_(ABSENT)[classes] = 0
-            return
-        known = np.isin(watched_truth, classes)
-        stopping = {"X_val": watched[known], "y_val": watched_truth[known]} if known.any() else {}
-        booster = BinnedBooster(
-            learning_rate=settings.lr,
-            max_iter=settings.rounds,
-            max_leaf_nodes=settings.leaves,
-            min_samples_leaf=settings.leaf_samples,
-            max_features=settings.feature_share,
-            l2_regularization=settings.l2,
-            early_stopping=bool(stopping),
-            n_iter_no_change=settings.patience or 1,
-            tol=1e-3,
-            random_state=int(torch.randint(2**31, ())),
-        )
-        booster.bins = bins
-        trees.adopt(booster.fit(features, truth, **stopping))
+    def files(self) -> Files:
+        forests = {FOREST_FILE.format(column): forest.text.encode() for column, forest in self.forests.items()}
+        return forests | record_files(self.outputs, "outputs") | record_files(self.prior, "prior")
 
-    def after_training(self, draw: Draw, draw_validation: Draw | None) -> None:
-        for horizon, trees in enumerate(progress(self.trees, "boosting", unit="horizon")):
-            self._fit_horizon(trees, horizon, draw, draw_validation)
-
-    def forward(self, batch: Batch) -> Tensor:
-        features = {names: self._features(batch, names) for names in set(self.names)}
-        return torch.stack([trees(features[names]) for names, trees in zip(self.names, self.trees, strict=True)], dim=1)
+    @classmethod
+    def from_files(cls, files: Files, settings: Any) -> Self:
+        outputs = read_record(Outputs, files, "outputs")
+        columns = [column for column, classes in enumerate(outputs.classes) if classes]
+        forests = {column: Forest.from_bytes(files[FOREST_FILE.format(column)]) for column in columns}
+        return cls(settings=settings, forests=forests, outputs=outputs, prior=read_record(Prior, files, "prior"))

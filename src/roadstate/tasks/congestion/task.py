@@ -4,15 +4,20 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
+import polars as pl
 
-from roadstate.data.types import TimeTable
+from roadstate.data.types import SPEED, TimeTable
 from roadstate.errors import RoadstateError
-from roadstate.features.blocks import Inputs, InputSettings
-from roadstate.features.speeds.usual_day import UsualDay, find_neighbours
-from roadstate.features.speeds.windows import SpeedWindows
+from roadstate.features.blocks import Arrays, Inputs, InputSettings, longest_look_back, side_by_side
+from roadstate.features.speeds.context import NEIGHBOUR_LAGS, SpeedBlock, context_blocks, window_block
+from roadstate.features.speeds.history import SpeedHistory
+from roadstate.features.speeds.neighbours import find_neighbours
+from roadstate.features.speeds.usual_day import UsualDay
 from roadstate.records import Array
-from roadstate.tasks.base import Labels, Split, Task, TaskSettings
+from roadstate.tasks.base import TaskSettings
 from roadstate.tasks.congestion import level_of_service as los
+from roadstate.tasks.samples import Labels, Split
+from roadstate.tasks.timed import TimeTask
 from roadstate.tasks.timeline import fixed_cuts, horizon_steps, site_numbers, split_spans, whole_steps
 
 HORIZONS_MIN = (15, 30, 60)
@@ -32,10 +37,16 @@ def _horizons(data: TimeTable, settings: TaskSettings) -> tuple[int, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CongestionTask(Task):
+class CongestionTask(TimeTask):
     """Free-flow speeds, usual speeds and neighbours."""
 
     name: ClassVar[str] = "congestion"
+    reads: ClassVar[str] = "congestion"
+    default_model: ClassVar[str] = "mtp"
+    fresh_s: ClassVar[int] = 15 * 60
+    views: ClassVar[str] = "roadstate.reporting.views.congestion:CongestionViews"
+    requests: ClassVar[str] = "roadstate.operations.requests.congestion:CongestionRequests"
+
     freeway: bool
     free_flow_mph: Array
     """[S]"""
@@ -49,22 +60,29 @@ class CongestionTask(Task):
         return Labels(classes=los.CLASSES, codes=los.level_of_service(data.speed_mph, free.mph), notes=free.notes)
 
     @classmethod
+    def label_table(cls, data: TimeTable) -> tuple[pl.DataFrame, tuple[str, ...]]:
+        """With the speed before the label."""
+        table, notes = super().label_table(data)
+        return table.insert_column(2, pl.Series(SPEED, data.speed_mph.ravel(), nan_to_null=True)), notes
+
+    @classmethod
     def split(cls, data: TimeTable, labels: Labels, settings: TaskSettings) -> Split:
         return split_spans(labels, horizon_steps(_horizons(data, settings), data.step_s), _cuts(data), WINDOW - 1)
 
     @classmethod
     def fit(cls, data: TimeTable, labels: Labels, split: Split, settings: TaskSettings) -> Self:
-        horizons, free = _horizons(data, settings), los.free_flow(data, _cuts(data)[0])
+        horizons = _horizons(data, settings)
+        free = los.free_flow(data, _cuts(data)[0])
         ahead = horizon_steps(horizons, data.step_s)
-        span = slice(int(split.train.index.max()) // len(data.sites) + 1)
+        span = slice(data.grid.span(split.train.index).stop)
         ratio = (data.speed_mph[span] / free.mph).astype(np.float32)
-        usual = UsualDay.fit(data.times[span], ratio, labels.codes[span], 86_400 / data.step_s)
+        usual = UsualDay.fit(data.times[span], ratio, labels.codes[span], data.steps_per_day)
         expected = usual.at(usual.rows(data.times[span]), np.arange(1, len(data.sites) + 1))[..., 0]
         return cls(
             classes=labels.classes,
             horizons_min=horizons,
             sites=tuple(site.id for site in data.sites),
-            steps_per_day=86_400 / data.step_s,
+            steps_per_day=data.steps_per_day,
             freeway=free.freeway,
             free_flow_mph=free.mph,
             usual=usual,
@@ -90,20 +108,49 @@ class CongestionTask(Task):
     def codes(self, data: TimeTable) -> np.ndarray:
         return los.level_of_service(data.speed_mph, self._free_flow(data))
 
-    def inputs(self, data: TimeTable, settings: InputSettings) -> Inputs:
-        numbers, free = site_numbers(self, data), self._free_flow(data)
+    def values(self, data: TimeTable) -> np.ndarray:
+        return data.speed_mph
+
+    def context_blocks(self, settings: InputSettings) -> list[SpeedBlock]:
+        """The columns of a batch's `context`."""
+        return context_blocks(self.horizon_steps, self.steps_per_day, settings.soft_label) if settings.context else []
+
+    def look_back(self, settings: InputSettings) -> int:
+        return longest_look_back([window_block(settings.window), *self.context_blocks(settings)])
+
+    def _history(self, data: TimeTable, free_flow_mph: np.ndarray, window: int) -> SpeedHistory:
+        """A new site is its own neighbour. A known one keeps its neighbours, whether or not the data has them."""
+        numbers = site_numbers(self, data)
         wanted = self.neighbours[numbers - 1] + 1
         columns = np.concatenate([numbers, np.setdiff1d(wanted[numbers > 0], numbers)])
         column_of = np.zeros(len(self.sites) + 1, np.int64)
         column_of[columns] = np.arange(len(columns))
-        neighbours = np.where(numbers[:, None] > 0, column_of[wanted], np.arange(len(numbers))[:, None])
-        return SpeedWindows(
+        return SpeedHistory(
             data,
-            ratio=(data.speed_mph / free).astype(np.float32),
-            codes=los.level_of_service(data.speed_mph, free),
+            ratio=(data.speed_mph / free_flow_mph).astype(np.float32),
             numbers=columns,
-            neighbours=neighbours,
+            neighbours=np.where(numbers[:, None] > 0, column_of[wanted], np.arange(len(numbers))[:, None]),
             usual=self.usual,
-            ahead=horizon_steps(self.horizons_min, data.step_s),
-            settings=settings,
+            ahead=self.horizon_steps,
+            lead=max(window, *NEIGHBOUR_LAGS),
         )
+
+    def inputs(self, data: TimeTable, settings: InputSettings) -> Inputs:
+        """`values` [B, 1, window], `context` [B, F], and `start` [B], the window's first step within the day."""
+        free_flow_mph = self._free_flow(data)
+        codes = los.level_of_service(data.speed_mph, free_flow_mph).ravel()
+        history = self._history(data, free_flow_mph, settings.window)
+        window = window_block(settings.window)
+        context = self.context_blocks(settings)
+
+        def gather(cells: np.ndarray) -> Arrays:
+            step, site = data.grid.locate(cells)
+            return {
+                "values": window.gather(history, cells)[:, None],
+                "context": side_by_side(context, history, cells),
+                "start": (history.fraction[step] * self.steps_per_day - (settings.window - 1)).astype(np.float32),
+                "site": history.numbers[site],
+                "current": codes[cells].astype(np.int64),
+            }
+
+        return gather

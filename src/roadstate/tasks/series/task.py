@@ -1,37 +1,19 @@
 """The series task: a class for each whole time series."""
 
-import re
+import hashlib
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 
-from roadstate.data.types import SeriesSet, lengths
+from roadstate.data.types import About, Category, SeriesSet, lengths
 from roadstate.errors import RoadstateError
 from roadstate.features.blocks import Arrays, Inputs, InputSettings
 from roadstate.features.intervals import interval_features
 from roadstate.records import Array
-from roadstate.tasks.base import Labels, Samples, Split, Task, TaskSettings
-from roadstate.tasks.sampling import stratified_folds
-
-HELD_OUT = 5
-"""One case in so many validates, and as many test where the data has no split of its own."""
-
-
-def _natural(name: str) -> list[tuple[int, str]]:
-    """Sorts 2 before 10."""
-    return [(len(part) if part.isdigit() else 0, part) for part in re.split(r"(\d+)", name)]
-
-
-def _encode(data: SeriesSet, classes: tuple[str, ...]) -> np.ndarray:
-    known = {name: code for code, name in enumerate(classes)} | {"": -1}
-    labels = data.labels or ("",) * len(data.values)
-    if strangers := set(labels) - set(known):
-        raise RoadstateError(
-            f"{data.about.name} has the class {min(strangers)!r}, but the training cases have only "
-            f"{', '.join(classes)}. Spell it as one of those, or fit on data that has it."
-        )
-    return np.array([known[label] for label in labels], np.int16)
+from roadstate.tasks.base import TaskSettings
+from roadstate.tasks.cases import CaseTask
+from roadstate.tasks.samples import Labels, Split
 
 
 def fill_gaps(values: np.ndarray, empty: np.ndarray) -> np.ndarray:
@@ -42,15 +24,6 @@ def fill_gaps(values: np.ndarray, empty: np.ndarray) -> np.ndarray:
         known = ~np.isnan(row)
         filled[case, channel] = np.interp(steps, steps[known], row[known]) if known.any() else empty[channel]
     return filled
-
-
-def split_cases(labels: Labels, tested: np.ndarray) -> Split:
-    """Test on the labelled cases that `tested` marks, and validate on a share of each class of the rest."""
-    cases, labelled = Samples(np.arange(len(tested)), labels.codes[:, None]), labels.codes >= 0
-    rest = cases[labelled & ~tested]
-    held = stratified_folds(rest.labels[:, 0], HELD_OUT) == 0
-    counts = rest[~held].counts(len(labels.classes))
-    return Split(train=rest[~held], validation=rest[held], test=cases[labelled & tested], counts=counts)
 
 
 @dataclass(frozen=True)
@@ -78,10 +51,16 @@ def _context(values: np.ndarray, counts: np.ndarray, scale: _Scale) -> np.ndarra
 
 
 @dataclass(frozen=True, kw_only=True)
-class SeriesTask(Task):
+class SeriesTask(CaseTask):
     """Scalers, and the shape of the training cases."""
 
     name: ClassVar[str] = "series"
+    reads: ClassVar[str] = "series"
+    data_type: ClassVar[type] = SeriesSet
+    default_model: ClassVar[str] = "mtp"
+    views: ClassVar[str] = "roadstate.reporting.views.series:SeriesViews"
+    requests: ClassVar[str] = "roadstate.operations.requests.series:SeriesRequests"
+
     length: int
     accepted: tuple[int, int]
     """The lengths that new data may have. A longer case is cut, and a shorter one ends in a gap."""
@@ -89,30 +68,6 @@ class SeriesTask(Task):
     counts: Array
     """[C] bool: the channel is never negative."""
     context_scale: _Scale
-
-    @classmethod
-    def label(cls, data: SeriesSet) -> Labels:
-        labels = np.array(data.labels or [""] * len(data.values), object)
-        known = labels if data.test is None else labels[~data.test]
-        classes = tuple(sorted(set(known) - {""}, key=_natural))
-        if len(classes) < 2:
-            found = f"only the class {classes[0]!r}" if classes else "no labels"
-            raise RoadstateError(f"{data.about.name} has {found} to learn from. Give cases of two classes or more.")
-        return Labels(classes=classes, codes=_encode(data, classes))
-
-    @classmethod
-    def split(cls, data: SeriesSet, labels: Labels, settings: TaskSettings) -> Split:
-        tested, labelled = data.test, labels.codes >= 0
-        if tested is None:
-            tested = np.zeros(len(labelled), bool)
-            tested[labelled] = stratified_folds(labels.codes[labelled], HELD_OUT) == 0
-        split = split_cases(labels, tested)
-        if not len(split.test):
-            raise RoadstateError(
-                f"{data.about.name} has no labelled cases to test on, among {labelled.sum()} in "
-                f"{len(labels.classes)} classes. Give at least {HELD_OUT} a class, and check the label column."
-            )
-        return split
 
     @classmethod
     def fit(cls, data: SeriesSet, labels: Labels, split: Split, settings: TaskSettings) -> Self:
@@ -136,16 +91,28 @@ class SeriesTask(Task):
             context_scale=_Scale.fit(_context(values, counts, scale), 0),
         )
 
-    def codes(self, data: SeriesSet) -> np.ndarray:
-        return _encode(data, self.classes)
+    def fingerprints(self, data: SeriesSet, index: np.ndarray) -> np.ndarray:
+        """The same for a case whatever it is padded to."""
+        values = data.values[index]
+        cases = (np.nan_to_num(case[:, :end], nan=np.inf) for case, end in zip(values, lengths(values), strict=True))
+        digests = (hashlib.blake2b(case.tobytes(), digest_size=8).digest() for case in cases)
+        return np.frombuffer(b"".join(digests), "<u8")
 
-    def inputs(self, data: SeriesSet, settings: InputSettings) -> Inputs:
-        count, channels, length = data.values.shape
+    def quantities(self, data: SeriesSet) -> dict[str, np.ndarray | Category]:
+        return {"values": data.values, **super().quantities(data)}
+
+    def check(self, data: SeriesSet, fitted_on: About) -> None:
+        _, channels, length = data.values.shape
         if channels != len(self.counts) or not self.accepted[0] <= length <= self.accepted[1]:
             raise RoadstateError(
                 f"The model takes series of {len(self.counts)} channel(s) × {self.length} steps, but "
                 f"{data.about.name} has {channels} × {length}. Give data of that shape, or fit a model on this."
             )
+
+    def inputs(self, data: SeriesSet, settings: InputSettings) -> Inputs:
+        """`values` [B, C, L], standardised and without gaps, `context` [B, F], and `start` [B], which is 0."""
+        self.check(data, data.about)
+        count, channels, length = data.values.shape
         raw = np.full((count, channels, self.length), np.nan, np.float32)
         raw[..., :length] = data.values[..., : self.length]
         raw = fill_gaps(raw, self.scale.mean.ravel())

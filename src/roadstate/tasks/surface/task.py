@@ -6,7 +6,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from roadstate.data.types import SURFACE_CLASSES, TimeTable
+from roadstate.data.readers.context import some
+from roadstate.data.types import SURFACE_CLASSES, About, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.features.blocks import Arrays, Inputs, InputSettings
 from roadstate.features.calendar import calendar
@@ -17,7 +18,9 @@ from roadstate.features.weather.stores import Stores, StoreSettings
 from roadstate.features.weather.windows import StepTable
 from roadstate.records import Array
 from roadstate.tasks import timeline
-from roadstate.tasks.base import Labels, Split, Task, TaskSettings
+from roadstate.tasks.base import TaskSettings
+from roadstate.tasks.samples import Labels, Split
+from roadstate.tasks.timed import TimeTask
 
 HORIZONS_MIN = (0, 60, 180)
 CUT_SHARES = (0.7, 0.8)
@@ -39,10 +42,16 @@ def _slippery_cuts(codes: np.ndarray) -> tuple[int, int]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SurfaceTask(Task):
+class SurfaceTask(TimeTask):
     """It keeps apart what any site can know and what only a surface sensor can."""
 
     name: ClassVar[str] = "surface"
+    reads: ClassVar[str] = "surface"
+    default_model: ClassVar[str] = "mmtransformer"
+    fresh_s: ClassVar[int] = 60 * 60
+    views: ClassVar[str] = "roadstate.reporting.views.surface:SurfaceViews"
+    requests: ClassVar[str] = "roadstate.operations.requests.surface:SurfaceRequests"
+
     weather: Fields
     """All the fields that horizon 0 may see."""
     sensor: Fields
@@ -62,6 +71,24 @@ class SurfaceTask(Task):
             )
         notes = () if classes == SURFACE_CLASSES else (f"Only two classes occur: {' and '.join(classes)}.",)
         return Labels(classes=classes, codes=_recode(data.state, classes), notes=notes)
+
+    @classmethod
+    def preview_labels(cls, data: TimeTable) -> Labels:
+        return Labels(classes=SURFACE_CLASSES, codes=data.state)
+
+    def look_back(self, settings: InputSettings) -> int:
+        """By then the slowest of the fading means has forgotten."""
+        return settings.window + round(90 * self.steps_per_day) * settings.context
+
+    def check(self, data: TimeTable, fitted_on: About) -> None:
+        """Nearly any table can be read as road weather, so refuse one that the model has no use for."""
+        super().check(data, fitted_on)
+        wanted = [*self.weather.names, *self.sensor.names]
+        if not (data.frame_paths or (data.state >= 0).any() or {*data.numbers, *data.categories} & {*wanted}):
+            raise RoadstateError(
+                f"{data.about.name} has no surface state, no frame and none of the model's fields ({some(wanted)}). "
+                "Name its columns as in the data that the model was fitted on."
+            )
 
     @classmethod
     def split(cls, data: TimeTable, labels: Labels, settings: TaskSettings) -> Split:

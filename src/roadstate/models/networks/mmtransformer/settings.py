@@ -54,7 +54,7 @@ class MMTransformerSettings(ModelSettings, FrameSettings, StoreSettings):
 
     def modalities(self) -> tuple[str, ...]:
         """Frames, unless they are switched off."""
-        return () if self.inputs == "fields" else ("frames:Frames",)
+        return () if self.inputs == "fields" else ("frames",)
 
 
 DEFAULTS: dict[str, dict[str, Any]] = {

@@ -11,7 +11,7 @@ from roadstate.training.device import tensors
 
 
 def parameters(network: Network) -> int:
-    """The weights that are learned by gradient. Trees have none, and a frozen encoder is not the network's."""
+    """The weights that are learned by gradient. A frozen encoder is not the network's."""
     return sum(parameter.numel() for parameter in network.parameters())
 
 

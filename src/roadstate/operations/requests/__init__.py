@@ -1,0 +1,1 @@
+"""Each task's requests to a model that MLflow serves."""

@@ -1,0 +1,1 @@
+"""Each task's way to show its data and its answers."""

@@ -1,0 +1,47 @@
+"""How each task's data and answers are shown. A task names its own views."""
+
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from roadstate.tasks.base import Task
+
+if TYPE_CHECKING:
+    from roadstate.evaluation.predictions import Predictions
+    from roadstate.evaluation.scoring import Scored
+    from roadstate.reporting.verdict import Comparison
+
+
+class Views:
+    """`inspect` needs no torch, so what draws or predicts is imported where it is used."""
+
+    sample_name = "samples"
+
+    def facts(self, data: Any) -> dict[str, str]:
+        """What was read, by heading."""
+        return {}
+
+    def notes(self, data: Any) -> tuple[str, ...]:
+        """What only a look at the data's other files can tell."""
+        return ()
+
+    def sections(self, data: Any) -> dict[str, list[str]]:
+        """Further parts of what `inspect` prints, by heading."""
+        return {}
+
+    def extent(self, data: Any, index: Any) -> dict[str, str]:
+        """Where some samples begin and end, by heading."""
+        return {}
+
+    def places(self, folder: Path, scored: "Scored", against: "Comparison") -> dict[str, Any]:
+        """For the report of `fit`: where and when the model errs."""
+        return {}
+
+    def page(self, predictions: "Predictions", false_alarm_rate: float) -> tuple[str, dict[str, Any]]:
+        """The template of `predict --html`, and its content."""
+        raise NotImplementedError
+
+
+def views_of(task: Task | type[Task]) -> Views:
+    """Import a task's views."""
+    return resolve_name(task.views)()

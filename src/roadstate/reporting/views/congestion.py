@@ -1,0 +1,22 @@
+"""Views of a table of speeds."""
+
+from roadstate.data.readers.headers import MPH_IN, UNIT_NAMES
+from roadstate.data.types import TimeTable
+from roadstate.reporting.views.timed import TimeViews
+
+
+class CongestionViews(TimeViews):
+    """Speeds are shown in the data's own unit."""
+
+    title = "Congestion"
+    trouble = "congested"
+
+    def units(self, data: TimeTable) -> str:
+        unit = data.about.options.get("unit", "mph")
+        assumed = " (assumed)" if data.about.options.get("unit_from") == "rule" else ""
+        converted = "" if unit == "mph" else ", converted to mph"
+        return UNIT_NAMES[unit] + assumed + converted
+
+    def measurement(self, data: TimeTable, cell: int, fitted_class: str) -> tuple[str, str]:
+        unit = data.about.options.get("unit", "mph")
+        return fitted_class, f"{data.speed_mph.flat[cell] * MPH_IN[unit]:.0f} {UNIT_NAMES[unit]}"

@@ -1,0 +1,51 @@
+"""Views of road weather."""
+
+from collections import Counter
+from pathlib import Path
+
+from roadstate.data.readers.context import some
+from roadstate.data.surface_classes import describe_class_map
+from roadstate.data.types import SURFACE_CLASSES, TimeTable
+from roadstate.features.frames.files import open_frame
+from roadstate.progress import progress
+from roadstate.reporting.views.timed import TimeViews
+
+
+class SurfaceViews(TimeViews):
+    """With its fields, its frames and its class map."""
+
+    title = "Road surface"
+    trouble = "slippery"
+
+    def units(self, data: TimeTable) -> str:
+        converted = ", converted from °F" if data.about.options.get("temperature_unit") == "f" else ""
+        return f"temperatures in °C{converted}"
+
+    def measurement(self, data: TimeTable, cell: int, fitted_class: str) -> tuple[str, str]:
+        """Not the fitted class: a model of two classes has no word for the third."""
+        return SURFACE_CLASSES[data.state.flat[cell]], ""
+
+    def facts(self, data: TimeTable) -> dict[str, str]:
+        return super().facts(data) | {
+            "Continuous": ", ".join(data.numbers),
+            "Discrete": ", ".join(data.categories),
+            "Hidden at 0 min": ", ".join(data.sensor_fields),
+            "Frames": f"{len(data.frame_paths):,}" if data.frame_paths else "none",
+        }
+
+    def sections(self, data: TimeTable) -> dict[str, list[str]]:
+        return {"Class map (--class-map extends it)": list(describe_class_map(data.about.options))}
+
+    def notes(self, data: TimeTable) -> tuple[str, ...]:
+        """A sentence on any frames that are missing or corrupt. Each is decoded, at a small size."""
+        if not data.frame_paths:
+            return ()
+        paths = data.frame_paths
+        failed = [path for path in progress(paths, "checking frames", unit="frame") if open_frame(path, 1) is None]
+        if not failed:
+            return (f"All {len(paths):,} frames can be read.",)
+        there = Counter(Path(path).is_file() for path in failed)
+        return (
+            f"Of {len(paths):,} frames, {there[False]:,} missing and {there[True]:,} corrupt count as missing steps: "
+            f"{some((Path(path).name for path in failed), 3)}.",
+        )

@@ -1,0 +1,184 @@
+"""What tasks share whose samples are the cells of a time table. N samples, H horizons, T steps, S sites."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import ClassVar
+
+import numpy as np
+import polars as pl
+
+from roadstate.data.grid_columns import named, site_and_time
+from roadstate.data.types import About, Category, Site, TimeTable
+from roadstate.errors import RoadstateError
+from roadstate.features.blocks import InputSettings
+from roadstate.tasks.base import Task
+from roadstate.tasks.samples import Groups, Samples, Seen, Split
+from roadstate.tasks.status import OK, SHORT_HISTORY, STALE
+from roadstate.tasks.timeline import horizon_steps, site_numbers, span_samples
+
+SHORT_SPAN = "quarters of a day, since the test span is short; it may be too narrow"
+
+
+def _recent(marks: np.ndarray, steps: int) -> np.ndarray:
+    """[T, S]: how many of each step and the `steps - 1` before it are marked."""
+    total = marks.cumsum(axis=0, dtype=np.int32)
+    total[steps:] -= total[:-steps].copy()
+    return total
+
+
+def _periods(data: TimeTable, index: np.ndarray, length: str) -> np.ndarray:
+    """[N]: the number of each sample's day, hour or other period, by the local clock."""
+    return data.times.astype(f"datetime64[{length}]").astype(np.int64)[data.grid.step_of(index)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimeTask(Task):
+    """The class of a site at t + h, from readings up to t. Its inputs include `site` [B] and `current` [B]."""
+
+    data_type: ClassVar[type] = TimeTable
+    spares_validation: ClassVar[bool] = True
+    fresh_s: ClassVar[int]
+    """A site whose last reading is older than this is stale."""
+
+    @property
+    def step_s(self) -> int:
+        """The step of the grid that it was fitted on."""
+        return round(86_400 / self.steps_per_day)
+
+    @property
+    def horizon_steps(self) -> tuple[int, ...]:
+        """[H]: the horizons as steps."""
+        return horizon_steps(self.horizons_min, self.step_s)
+
+    @property
+    def fresh_steps(self) -> int:
+        """A reading is fresh at its own step and up to this many in all."""
+        return self.fresh_s // self.step_s + 1
+
+    @classmethod
+    def label_table(cls, data: TimeTable) -> tuple[pl.DataFrame, tuple[str, ...]]:
+        """`site, time, label` for every cell."""
+        labels = cls.preview_labels(data)
+        columns = site_and_time(data, np.arange(data.grid.size, dtype=np.int32))
+        return pl.DataFrame(columns | {"label": named(labels.classes, labels.codes.ravel())}), labels.notes
+
+    def folds(
+        self, data: TimeTable, samples: Samples, count: int, settings: InputSettings, seed: int
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Blocks of time, with a gap of a horizon and a window around each."""
+        step = data.grid.step_of(samples.index)
+        gap = max(self.horizon_steps) + settings.window
+        for start, stop in pairwise(np.linspace(step.min(), step.max() + 1, count + 1)):
+            yield (step >= start) & (step < stop), (step >= start - gap) & (step < stop + gap)
+
+    def before_test(self, data: TimeTable, split: Split) -> TimeTable:
+        """It ends with the last sample of training or validation."""
+        last = max(part.index.max(initial=0) for part in (split.train, split.validation))
+        return data.during(slice(int(data.grid.step_of(last)) + 1))
+
+    @abstractmethod
+    def look_back(self, settings: InputSettings) -> int:
+        """The steps before t that `inputs` reads. `latest` drops all that is older."""
+
+    def current(self, data: TimeTable, index: np.ndarray) -> np.ndarray:
+        return self.codes(data).ravel()[index]
+
+    def values(self, data: TimeTable) -> np.ndarray | None:
+        """[T, S]: the channel that is forecast as a value, if the data has one."""
+        return None
+
+    def target_values(self, data: TimeTable, index: np.ndarray) -> np.ndarray | None:
+        values = self.values(data)
+        if values is None:
+            return None
+        cells = data.grid.later(index[:, None], np.array(self.horizon_steps))
+        return np.where(cells < values.size, values.take(cells, mode="clip"), np.nan).astype(np.float32)
+
+    def labelled_samples(self, data: TimeTable) -> Samples:
+        return span_samples(self.codes(data), self.horizon_steps, 0, data.grid.steps)
+
+    def seen(self, data: TimeTable, split: Split) -> Seen:
+        end = data.times[-1] + np.timedelta64(data.step_s, "s")
+        if len(split.test):
+            end = data.times[data.grid.span(split.test.index).start]
+        return Seen(span=np.array([data.times[0], end]), sites=data.sites)
+
+    def _is_only_site(self, data: TimeTable) -> bool:
+        """A file of one site may take its id from its name, so another id does not prove another site."""
+        return len(self.sites) == len(data.sites) == 1
+
+    def was_seen(self, seen: Seen, data: TimeTable, index: np.ndarray) -> np.ndarray:
+        assert seen.span is not None
+        step, site = data.grid.locate(index)
+        reach = np.timedelta64(max(self.horizons_min), "m")
+        during = (data.times + reach >= seen.span[0]) & (data.times < seen.span[1])
+        known = (site_numbers(self, data) > 0) | self._is_only_site(data)
+        return during[step] & known[site]
+
+    def is_newer(self, seen: Seen, data: TimeTable, index: np.ndarray) -> np.ndarray:
+        assert seen.span is not None
+        return (data.times >= seen.span[1])[data.grid.step_of(index)]
+
+    def blocks(self, data: TimeTable, index: np.ndarray, at_least: int = 1) -> Groups:
+        """Readings close in time are not independent, so a block is a day with all its sites."""
+        days = Groups.of(_periods(data, index, "D"), "whole days")
+        if days.count >= at_least:
+            return days
+        return Groups.of(_periods(data, index, "6h"), SHORT_SPAN)
+
+    def slices(self, data: TimeTable, index: np.ndarray) -> dict[str, Groups]:
+        """By the local hour of t, and by site in the data's order."""
+        return {
+            "hour": Groups(_periods(data, index, "h") % 24, 24, "hours"),
+            "site": Groups(data.grid.site_of(index), data.grid.sites, "sites"),
+        }
+
+    def quantities(self, data: TimeTable) -> dict[str, np.ndarray | Category]:
+        channels = {name: values.ravel() for name, values in data.numbers.items()}
+        categories = data.categories | {"class": Category(names=self.classes, codes=self.codes(data))}
+        return channels | {name: replace(one, codes=one.codes.ravel()) for name, one in categories.items()}
+
+    def check_related(self, data: TimeTable) -> None:
+        if not (self._is_only_site(data) or site_numbers(self, data).any()):
+            raise RoadstateError(f"{data.about.name} shares no site with the champion. Give it a `name` of its own.")
+
+    def check(self, data: TimeTable, fitted_on: About) -> None:
+        if data.step_s != self.step_s:
+            raise RoadstateError(
+                f"The model takes a reading every {self.step_s / 60:g} min, but {data.about.name} has one every "
+                f"{data.step_s / 60:g} min. Fit a model on data with this step."
+            )
+
+    def every_sample(self, data: TimeTable) -> np.ndarray:
+        return np.flatnonzero(data.present)
+
+    def latest(self, data: TimeTable, look_back: int) -> tuple[TimeTable, np.ndarray]:
+        """Every site at the last step."""
+        recent = data.during(slice(-1 - max(look_back, self.fresh_steps), None))
+        return recent, recent.grid.at_step(-1)
+
+    def statuses(self, data: TimeTable, index: np.ndarray, settings: InputSettings) -> np.ndarray:
+        """History is short until a site's record is a window long, and while over half of the window is missing."""
+        window = settings.window
+        young = np.arange(data.grid.steps)[:, None] < data.present.argmax(axis=0) + window - 1
+        status = np.full(data.grid.shape, OK, np.int8)
+        status[young | (2 * _recent(data.present, window) < window)] = SHORT_HISTORY
+        status[_recent(data.present, self.fresh_steps) == 0] = STALE
+        return status.ravel()[index]
+
+    def measured(self, data: TimeTable, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[N] each: the class that was last read at the site, and the cell where it was. -1 unless it is fresh."""
+        codes = self.codes(data).ravel()
+        cells = index.copy()
+        for _ in range(1, self.fresh_steps):
+            earlier = data.grid.later(cells, -1)
+            cells = np.where((codes[cells] < 0) & (earlier >= 0), earlier, cells)
+        return codes[cells], np.where(codes[cells] >= 0, cells, -1)
+
+    def keys(self, data: TimeTable, index: np.ndarray, column: np.ndarray) -> dict[str, pl.Series]:
+        return site_and_time(data, index) | {"horizon_min": pl.Series(np.array(self.horizons_min, np.int32)[column])}
+
+    def sites_of(self, data: TimeTable) -> tuple[Site, ...]:
+        return data.sites
