@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from roadstate.data.images import files as frame_files
+from roadstate.data.images.files import load_frame
 from roadstate.data.types import About, Site, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.features.embeddings import EmbeddingCache
-from roadstate.features.frames import files as frame_files
 from roadstate.features.frames import modality as frames
 from roadstate.features.frames.encoder import VIT_TINY, pinned
-from roadstate.features.frames.files import load_frame
 from roadstate.features.frames.modality import Frames
 from roadstate.models.registry import model_settings
 

@@ -9,9 +9,9 @@ from PIL import Image
 from torch import Tensor
 from torch.nn import functional as F
 
+from roadstate.data.images.files import load_frame, open_frame
 from roadstate.data.types import SURFACE_CLASSES, TimeTable
 from roadstate.errors import RoadstateError
-from roadstate.features.frames.files import load_frame, open_frame
 from roadstate.preview.looks import Looks, brightness
 from roadstate.preview.painter import STRIDE, Painter, PainterSettings
 from roadstate.preview.pairs import Pairs

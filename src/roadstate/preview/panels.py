@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image
 
+from roadstate.data.images.files import open_frame
 from roadstate.data.types import TimeTable
 from roadstate.evaluation.predictions import Predictions
-from roadstate.features.frames.files import open_frame
 from roadstate.preview.painting import FittedPainter
 from roadstate.preview.sheet import PANEL_WIDTH, Panel, Sheet
 from roadstate.tasks.status import STATUSES

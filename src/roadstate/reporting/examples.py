@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
+from roadstate.data.images.files import load_frame
 from roadstate.data.types import TimeTable
 from roadstate.features.blocks import Inputs
-from roadstate.features.frames.files import load_frame
 from roadstate.features.images import PLANES, image_planes
 from roadstate.features.modality import Modality
 from roadstate.features.text.modality import Text

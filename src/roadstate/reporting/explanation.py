@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from roadstate.data.grid_columns import site_and_time, time_text
+from roadstate.data.images.files import load_frame
 from roadstate.data.types import TimeTable
 from roadstate.evaluation.effects import input_effects
 from roadstate.evaluation.predictions import Predictions
 from roadstate.evaluation.rollout import frames_of, rollout
-from roadstate.features.frames.files import load_frame
 from roadstate.features.frames.modality import window_frames
 from roadstate.files import write_text
 from roadstate.models.model import Model

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from pydantic import Field
 
+from roadstate.data.images.files import frame_digest, load_frame, open_frame
 from roadstate.data.types import TimeTable
 from roadstate.features.blocks import Arrays, Inputs
 from roadstate.features.embeddings import EmbeddingCache
 from roadstate.features.frames.encoder import VIT_TINY, embed, frozen_encoder, pinned
-from roadstate.features.frames.files import frame_digest, load_frame, open_frame
 from roadstate.features.modality import Modality, ModalitySettings
 from roadstate.features.weather.windows import window_cells
 from roadstate.records import Array

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from roadstate.data.grid_columns import named
+from roadstate.data.images.files import open_frame
 from roadstate.data.types import SURFACE_CLASSES, TimeTable
 from roadstate.errors import RoadstateError
-from roadstate.features.frames.files import open_frame
 from roadstate.operations.requests.timed import TimeRequests
 
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from pathlib import Path
 
+from roadstate.data.images.files import open_frame
 from roadstate.data.readers.context import some
 from roadstate.data.surface_classes import describe_class_map
 from roadstate.data.types import SURFACE_CLASSES, TimeTable
-from roadstate.features.frames.files import open_frame
 from roadstate.progress import progress
 from roadstate.reporting.views.timed import TimeViews
 

@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from roadstate.data.limits import MAX_IMAGE_PIXELS
 from roadstate.errors import RoadstateError
@@ -48,3 +48,10 @@ def load_frame(path: str, size: tuple[int, int]) -> np.ndarray | None:
     if picture is None:
         return None
     return np.asarray(picture.resize(size, Image.Resampling.BICUBIC)).transpose(2, 0, 1)
+
+
+def frame_size(path: str) -> tuple[int, int]:
+    """The upright (width, height) of a file that `open_frame` can read."""
+    with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as picture:
+        is_on_its_side = picture.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (picture.height, picture.width) if is_on_its_side else picture.size

@@ -1,0 +1,1 @@
+"""Images as data: their files, their faults, and the folders and tables that list them."""
