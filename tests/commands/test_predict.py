@@ -35,7 +35,17 @@ def test_every_reading_is_answered_at_every_horizon(congestion, predict):
     table = congestion.table().head(100)
     table.iloc[50, 1] = np.nan
     answers = predict(congestion, table)
-    assert list(answers) == [*KEYS, "label", "p_low", "p_moderate", "p_high", "status"]
+    assert list(answers) == [
+        *KEYS,
+        "label",
+        "p_low",
+        "p_moderate",
+        "p_high",
+        "status",
+        "valid_time",
+        "measured",
+        "risk",
+    ]
     assert len(answers) == 3 * (table.iloc[:, 1:] > 0).sum().sum()
     assert {"007", "'=1+1", "東京 | *A*"} < set(answers["site"])
     assert answers["label"].notna().all()
@@ -98,7 +108,9 @@ def test_a_few_rows_are_answered_with_a_short_history(request, predict, task, ro
     answers = predict(case, case.table().tail(rows), *flags, "--warnings", tmp_path / "w.csv")
     assert set(answers["status"]) == {"short_history"}
     assert answers["label"].notna().all()
-    assert list(pd.read_csv(tmp_path / "w.csv")) == [*answers, "p_onset"]
+    warnings = pd.read_csv(tmp_path / "w.csv")
+    assert list(warnings.drop(columns="p_onset"))[: answers.shape[1]] == list(answers)
+    assert warnings.columns.get_loc("p_onset") == warnings.columns.get_loc("status") + 1
 
 
 def test_the_surface_is_answered_with_no_state_no_frames_and_a_new_site(surface, predict):

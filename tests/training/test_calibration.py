@@ -19,14 +19,14 @@ def test_overconfident_and_biased_logits_get_their_true_probabilities_back():
     logits, labels = drawn(20_000, 0)
     warped = 3 * logits + np.float32([0, 2, -1])
     fitted = Calibration.fit(warped, labels, COUNTS)
-    assert np.abs(fitted.probabilities(warped) - softmax(logits, axis=-1)).mean() < 0.01
+    assert np.abs(softmax(fitted.apply(warped), axis=-1) - softmax(logits, axis=-1)).mean() < 0.01
 
 
 def test_the_decision_rule_beats_the_likeliest_class_on_new_data():
     fitted, (logits, labels) = Calibration.fit(*drawn(20_000, 0), COUNTS), drawn(20_000, 1)
     decided, likeliest = (
         measures(confusion(labels, chosen, 3))["macro_f1"]
-        for chosen in (fitted.decide(fitted.probabilities(logits)), logits.argmax(axis=-1))
+        for chosen in (fitted.decide(softmax(fitted.apply(logits), axis=-1)), logits.argmax(axis=-1))
     )
     assert decided > likeliest + 0.03
 
@@ -34,7 +34,7 @@ def test_the_decision_rule_beats_the_likeliest_class_on_new_data():
 def test_a_few_right_answers_do_not_make_a_model_certain():
     logits = np.float32([[[1, 0]], [[0, 1]], [[1, 0]]])
     fitted = Calibration.fit(logits, logits.argmax(axis=-1), None)
-    assert fitted.probabilities(logits).max() < 0.8
+    assert softmax(fitted.apply(logits), axis=-1).max() < 0.8
     assert (fitted.weights == 1).all()
 
 

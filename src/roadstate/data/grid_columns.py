@@ -22,16 +22,24 @@ def time_text(data: TimeTable, step: int) -> str:
     return text if data.utc_offsets_s is None else text + _offset(int(data.utc_offsets_s[step]))
 
 
-def _times(data: TimeTable) -> pl.Series:
-    """[T] local times. Where the data has a zone they are ISO text with the offset, since an hour can repeat."""
-    if data.utc_offsets_s is None:
-        return pl.Series(data.times.astype("datetime64[ms]"))
-    pairs = zip(np.datetime_as_string(data.times, "s").tolist(), data.utc_offsets_s.tolist(), strict=True)
+def _times(times: np.ndarray, offsets_s: np.ndarray | None) -> pl.Series:
+    """Local times. Where the data has a zone they are ISO text with the offset, since an hour can repeat."""
+    if offsets_s is None:
+        return pl.Series(times.astype("datetime64[ms]"))
+    pairs = zip(np.datetime_as_string(times, "s").tolist(), offsets_s.tolist(), strict=True)
     texts = [time.replace("T", " ") + _offset(offset) for time, offset in pairs]
-    return pl.Series(texts, dtype=pl.Enum(texts))
+    return pl.Series(texts, dtype=pl.Enum(list(dict.fromkeys(texts))))
+
+
+def later_times(data: TimeTable, index: np.ndarray, minutes: tuple[int, ...], column: np.ndarray) -> pl.Series:
+    """The time of each sample, `minutes[column]` later, with the offset that it had."""
+    times = data.times[:, None] + np.array(minutes, "timedelta64[m]")
+    offsets = None if data.utc_offsets_s is None else data.utc_offsets_s.repeat(len(minutes))
+    return _times(times.ravel(), offsets).gather(data.grid.step_of(index) * len(minutes) + column)
 
 
 def site_and_time(data: TimeTable, index: np.ndarray) -> dict[str, pl.Series]:
     """The two columns for the samples `index`."""
     step, site = data.grid.locate(index.astype(np.int32, copy=False))
-    return {"site": named(tuple(site.id for site in data.sites), site), "time": _times(data).gather(step)}
+    times = _times(data.times, data.utc_offsets_s)
+    return {"site": named(tuple(site.id for site in data.sites), site), "time": times.gather(step)}

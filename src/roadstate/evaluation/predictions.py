@@ -13,7 +13,8 @@ from roadstate.data.readers.context import some
 from roadstate.errors import RoadstateError
 from roadstate.evaluation.scoring import FALSE_ALARM_RATE
 from roadstate.models.model import Model
-from roadstate.tasks.status import STATUSES, UNANSWERED
+from roadstate.tasks.answers import Rows
+from roadstate.tasks.status import STATUSES, SUSPECT, UNANSWERED
 from roadstate.training.calibration import onset_risk
 
 if TYPE_CHECKING:
@@ -42,30 +43,55 @@ class Predictions:
         return [slice(start, start + SAMPLES_AT_ONCE) for start in range(0, len(self.index) or 1, SAMPLES_AT_ONCE)]
 
     @cached_property
+    def guesses(self) -> np.ndarray:
+        """[N, H] by the model's decision rule alone; -1 where there is no answer."""
+        guesses = np.concatenate([self.model.calibration.decide(self.probabilities[part]) for part in self._parts()])
+        guesses[np.isnan(self.probabilities[..., 0])] = -1
+        return guesses
+
+    @cached_property
     def labels(self) -> np.ndarray:
-        """[N, H] by the model's decision rule; -1 where there is no answer."""
-        labels = np.concatenate([self.model.calibration.decide(self.probabilities[part]) for part in self._parts()])
-        labels[np.isnan(self.probabilities[..., 0])] = -1
-        return labels
+        """[N, H]: the guesses, but at horizon 0 the measurement wherever there is a fresh one."""
+        is_now = np.array([minutes == 0 for minutes in self.model.task.horizons])
+        measured = self.measured()[0][:, None]
+        return np.where(is_now & (measured >= 0), measured, self.guesses)
+
+    @cached_property
+    def _measured(self) -> tuple[np.ndarray, np.ndarray]:
+        codes, cells = self.model.task.measured(self.data, self.index)
+        trusted = self.status != SUSPECT
+        return np.where(trusted, codes, -1), np.where(trusted, cells, -1)
 
     def measured(self) -> tuple[np.ndarray, np.ndarray]:
-        """[N] each: the class that was last read at the site, and the sample that was. -1 unless it is fresh."""
-        task: Any = self.model.task
-        return task.measured(self.data, self.index)
+        """[N] each: the class that was last read at the site, and the cell where. -1 unless it is fresh and sound."""
+        return self._measured
+
+    @cached_property
+    def _further(self) -> dict[str, pl.Series]:
+        return self.model.task.further_columns(self.data, self.index, self.quantiles)
 
     def _rows(self, sample: np.ndarray, column: np.ndarray) -> pl.DataFrame:
         task = self.model.task
-        keys = task.keys(self.data, self.index[sample], column)
-        shares = {
-            f"p_{name}": pl.Series(self.probabilities[sample, column, code], nan_to_null=True)
-            for code, name in enumerate(task.classes)
-        }
-        label, status = named(task.classes, self.labels[sample, column]), named(STATUSES, self.status[sample])
-        return pl.DataFrame(keys | {"label": label} | shares | {"status": status})
+        probabilities = self.probabilities[sample, column]
+        rows = Rows(
+            index=self.index[sample],
+            column=column,
+            risk=onset_risk(probabilities),
+            measured=self.measured()[0][sample],
+            quantiles=None if self.quantiles is None else self.quantiles[sample, column],
+        )
+        columns = task.keys(self.data, rows.index, column)
+        columns["label"] = named(task.classes, self.labels[sample, column])
+        for code, name in enumerate(task.classes):
+            columns[f"p_{name}"] = pl.Series(probabilities[:, code], nan_to_null=True)
+        columns["status"] = named(STATUSES, self.status[sample])
+        columns |= task.answer_columns(self.data, rows)
+        return pl.DataFrame(columns | {name: values.gather(sample) for name, values in self._further.items()})
 
     def table(self) -> pl.DataFrame:
-        """`case` or `site, time, horizon_min`, then `label`, a `p_<class>` for each class, and `status`."""
-        columns, samples = np.flatnonzero(self.model.answers), np.arange(len(self.index), dtype=np.int32)
+        """`case` or `site, time, horizon_min`; `label`, a `p_<class>` for each class, `status`; then the task's own."""
+        columns = np.flatnonzero(self.model.answers)
+        samples = np.arange(len(self.index), dtype=np.int32)
         parts = (samples[part] for part in self._parts())
         return pl.concat([self._rows(part.repeat(len(columns)), np.tile(columns, len(part))) for part in parts])
 
@@ -80,15 +106,15 @@ class Predictions:
         surface sensor is clear if the model finds it so at horizon 0.
         """
         check_warnings(self.model, false_alarm_rate)
-        horizons, now = np.array(self.model.task.horizons_min), self.measured()[0]
-        if (horizons == 0).any():
-            now = np.where(now >= 0, now, self.labels[:, horizons.argmin()])
+        horizons = np.array(self.model.task.horizons_min)
+        now = self.labels[:, horizons.argmin()] if (horizons == 0).any() else self.measured()[0]
         return self.model.calibration.warns(self.probabilities, false_alarm_rate) & (now == 0)[:, None] & (horizons > 0)
 
     def warnings(self, false_alarm_rate: float = FALSE_ALARM_RATE) -> pl.DataFrame:
         """The rows of `table` that are `warned`, with their `p_onset`, the most likely first."""
         sample, column = np.nonzero(self.warned(false_alarm_rate))
-        rows = self._rows(sample, column).with_columns(p_onset=onset_risk(self.probabilities[sample, column]))
+        rows = self._rows(sample, column)
+        rows.insert_column(rows.get_column_index("status") + 1, rows["risk"].alias("p_onset"))
         return rows.sort("p_onset", descending=True, maintain_order=True)
 
     def latest(self) -> "Predictions":

@@ -6,33 +6,34 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import polars as pl
 from packaging.requirements import Requirement
 
 from roadstate.api.inputs import load
 from roadstate.data.types import Data
 from roadstate.models.model import Model
 from roadstate.operations.requests.base import requests_of
-from roadstate.operations.serving import answer
+from roadstate.operations.serving import answer_table
 from roadstate.tracking.store import quieten
 
 PACKAGE = Path(__file__).parent.parent
+ALWAYS_FILLED = ("case", "site", "time", "horizon_min", "status", "valid_time")
 
 
-def _signature(model: Model, answers: pd.DataFrame) -> Any:
+def _signature(model: Model, answers: pl.DataFrame) -> Any:
     """Inputs are of any type, so that MLflow casts nothing and the reader treats a cell as it would in a file."""
     from mlflow.models import ModelSignature
     from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
     from mlflow.types.schema import AnyType
 
-    def output(name: str) -> ColSpec:
-        whole = pd.api.types.is_integer_dtype(answers[name])
-        kind = "float" if name.startswith("p_") else "long" if whole else "string"
-        return ColSpec(kind, name, required=name != "label" and kind != "float")
+    def output(name: str, dtype: pl.DataType) -> ColSpec:
+        kind = "float" if dtype.is_float() else "long" if dtype.is_integer() else "string"
+        return ColSpec(kind, name, required=name in ALWAYS_FILLED)
 
+    outputs = requests_of(model).answer_columns(dict(answers.schema))
     inputs = Schema([ColSpec(AnyType(), name, required) for name, required in requests_of(model).columns().items()])
     params = ParamSchema([ParamSpec("latest", "boolean", False)])
-    return ModelSignature(inputs, Schema([output(name) for name in answers]), params)
+    return ModelSignature(inputs, Schema([output(*column) for column in outputs.items()]), params)
 
 
 def requirements() -> list[str]:
@@ -58,6 +59,6 @@ def save_pyfunc(folder: Path, data: Data, target: Path) -> None:
             artifacts={"model": str(folder)},
             code_paths=[str(code)],
             pip_requirements=requirements(),
-            signature=_signature(model, answer(model, example)),
+            signature=_signature(model, answer_table(model, example)),
             input_example=example,
         )

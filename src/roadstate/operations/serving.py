@@ -22,11 +22,16 @@ def _plain(table: pl.DataFrame) -> pd.DataFrame:
     )
 
 
-def answer(model: Model, request: pd.DataFrame, *, latest: bool = False) -> pd.DataFrame:
+def answer_table(model: Model, request: pd.DataFrame, *, latest: bool = False) -> pl.DataFrame:
     """The rows that `roadstate predict` writes for a file with the request's readings."""
     if request.empty:
         raise RoadstateError("The request has no rows. Send at least one.")
     CELLS.check(request.size, NAME)
     with tempfile.TemporaryDirectory() as folder:
         data = requests_of(model).read(request, Path(folder))
-        return _plain(predict_data(model, data, latest=latest).table())
+        return predict_data(model, data, latest=latest).table()
+
+
+def answer(model: Model, request: pd.DataFrame, *, latest: bool = False) -> pd.DataFrame:
+    """`answer_table`, as MLflow sends it."""
+    return _plain(answer_table(model, request, latest=latest))

@@ -19,6 +19,8 @@ from roadstate.tasks.samples import Groups, Labels, Samples, Seen, Split
 if TYPE_CHECKING:
     import polars as pl
 
+    from roadstate.tasks.answers import Rows
+
 
 class TaskSettings(Settings):
     """How a task's samples are made. They are the same for every model."""
@@ -172,6 +174,18 @@ class Task(ABC):
     @abstractmethod
     def keys(self, data: Any, index: np.ndarray, column: np.ndarray) -> "dict[str, pl.Series]":
         """The columns that tell apart the answers for the samples `index` at the horizons `column`."""
+
+    def measured(self, data: Any, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[N] each: the class that was last read, and the sample where it was. -1 unless it is fresh."""
+        return np.full(len(index), -1, np.int8), np.full(len(index), -1)
+
+    def answer_columns(self, data: Any, rows: "Rows") -> "dict[str, pl.Series]":
+        """The columns that follow `status`."""
+        return {}
+
+    def further_columns(self, data: Any, index: np.ndarray, quantiles: np.ndarray | None) -> "dict[str, pl.Series]":
+        """The last columns, [N] each: what holds for a sample at all horizons. `quantiles` is [N, H, 3]."""
+        return {}
 
     def sites_of(self, data: Any) -> tuple[Site, ...]:
         """The sites that the data has."""

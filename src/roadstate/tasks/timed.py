@@ -1,7 +1,7 @@
 """What tasks share whose samples are the cells of a time table. N samples, H horizons, T steps, S sites."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import ClassVar
@@ -9,10 +9,11 @@ from typing import ClassVar
 import numpy as np
 import polars as pl
 
-from roadstate.data.grid_columns import named, site_and_time
+from roadstate.data.grid_columns import later_times, named, site_and_time
 from roadstate.data.types import About, Category, Site, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.features.blocks import InputSettings
+from roadstate.tasks.answers import Quantity, Rows
 from roadstate.tasks.base import Task
 from roadstate.tasks.samples import Groups, Samples, Seen, Split
 from roadstate.tasks.status import OK, SHORT_HISTORY, STALE
@@ -41,6 +42,8 @@ class TimeTask(Task):
     spares_validation: ClassVar[bool] = True
     fresh_s: ClassVar[int]
     """A site whose last reading is older than this is stale."""
+    lowest_value: ClassVar[float] = -np.inf
+    """No forecast of `values` can be lower."""
 
     @property
     def step_s(self) -> int:
@@ -168,14 +171,42 @@ class TimeTask(Task):
         status[_recent(data.present, self.fresh_steps) == 0] = STALE
         return status.ravel()[index]
 
-    def measured(self, data: TimeTable, index: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """[N] each: the class that was last read at the site, and the cell where it was. -1 unless it is fresh."""
-        codes = self.codes(data).ravel()
-        cells = index.copy()
-        for _ in range(1, self.fresh_steps):
-            earlier = data.grid.later(cells, -1)
-            cells = np.where((codes[cells] < 0) & (earlier >= 0), earlier, cells)
-        return codes[cells], np.where(codes[cells] >= 0, cells, -1)
+    def _last_known(
+        self, data: TimeTable, index: np.ndarray, known: Callable[[np.ndarray], np.ndarray], steps: int
+    ) -> np.ndarray:
+        """[N]: the site's last cell within so many steps for which `known` holds, or -1."""
+        found = np.where(known(index), index, -1)
+        lacking = np.flatnonzero(found < 0)
+        cells = data.grid.window(index[lacking], min(steps, data.grid.steps))
+        usable = known(np.maximum(cells, 0).ravel()).reshape(cells.shape)
+        found[lacking] = np.where(usable, cells, -1).max(axis=1, initial=-1)
+        return found
+
+    def measured(self, data: TimeTable, index: np.ndarray, steps: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """With `steps`, it looks so far back, fresh or not."""
+        cells = self._last_known(data, index, lambda cells: self.current(data, cells) >= 0, steps or self.fresh_steps)
+        return np.where(cells >= 0, self.current(data, np.where(cells >= 0, cells, index)), -1), cells
+
+    def last_value(self, data: TimeTable, index: np.ndarray) -> np.ndarray:
+        """[N] float32: the value that was last read at the site. NaN unless it is fresh."""
+        values = self.values(data)
+        if values is None:
+            return np.full(len(index), np.nan, np.float32)
+        cells = self._last_known(data, index, lambda cells: ~np.isnan(values.take(cells)), self.fresh_steps)
+        return np.where(cells >= 0, values.take(cells), np.nan).astype(np.float32)
+
+    def quantity(self, data: TimeTable) -> Quantity:
+        """How the columns of `values` are named, and in which unit they are."""
+        return Quantity("value")
+
+    def answer_columns(self, data: TimeTable, rows: Rows) -> dict[str, pl.Series]:
+        """`valid_time`, `measured` and `risk`, and the value with its interval where the model forecasts one."""
+        columns = {
+            "valid_time": later_times(data, rows.index, self.horizons_min, rows.column),
+            "measured": named(self.classes, rows.measured),
+            "risk": pl.Series(rows.risk, nan_to_null=True),
+        }
+        return columns if rows.quantiles is None else columns | self.quantity(data).columns(rows.quantiles)
 
     def keys(self, data: TimeTable, index: np.ndarray, column: np.ndarray) -> dict[str, pl.Series]:
         return site_and_time(data, index) | {"horizon_min": pl.Series(np.array(self.horizons_min, np.int32)[column])}

@@ -1,10 +1,10 @@
 """From logits to probabilities, labels and warnings. All of it is fitted on validation data, by horizon."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Self
 
 import numpy as np
-import torch
 
 from roadstate.records import Array
 from roadstate.tasks.scores import confusion, measures
@@ -19,8 +19,10 @@ PULL = 4.0
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:
-    """Over the last axis."""
-    return torch.from_numpy(logits).softmax(dim=-1).numpy()
+    """Over the last axis. That is short, so going class by class is several times faster than reducing along it."""
+    shares = np.exp(logits - reduce(np.maximum, np.moveaxis(logits, -1, 0))[..., None])
+    shares /= reduce(np.add, np.moveaxis(shares, -1, 0))[..., None]
+    return shares
 
 
 def _fit_scale(logits: np.ndarray, labels: np.ndarray, free: np.ndarray) -> tuple[float, np.ndarray]:
@@ -45,11 +47,13 @@ def _fit_weights(probabilities: np.ndarray, labels: np.ndarray, free: np.ndarray
     """Class weights for the highest macro-F1, one class at a time, on a curve smoothed against chance."""
     classes, factors = len(free), np.exp(np.linspace(-2, 2, 41))
     weights = np.ones(classes)
+    likeliest = probabilities.argmax(axis=1)
     for code in [code for code in range(1, classes) if free[code]] * 2:
         rivals = probabilities * weights
         rivals[:, code] = -1
         rival, best = rivals.argmax(axis=1), rivals.max(axis=1)
-        counts = [confusion(labels, np.where(probabilities[:, code] * f > best, code, rival), classes) for f in factors]
+        chosen = (np.where(probabilities[:, code] * factor > best, code, rival) for factor in factors)
+        counts = [confusion(labels, np.maximum(one, likeliest), classes) for one in chosen]
         curve = np.convolve(np.pad(measures(np.stack(counts))["macro_f1"], 2, "edge"), [1, 2, 3, 2, 1], "valid")
         weights[code] = factors[np.argmax(curve - 1e-6 * np.abs(np.log(factors)))]
     return weights
@@ -62,12 +66,15 @@ def _usual_weights(counts: np.ndarray) -> np.ndarray:
 
 def onset_risk(probabilities: np.ndarray) -> np.ndarray:
     """The chance of any class but the first, which is the clear road."""
-    return probabilities[..., 1:].sum(axis=-1)
+    return np.minimum(reduce(np.add, np.moveaxis(probabilities[..., 1:], -1, 0)), 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Calibration:
-    """p = softmax(scale × logits + bias), and the label is the class with the highest weight × p."""
+    """p = softmax(scale × logits + bias). The label has the highest weight × p, unless a worse class is likeliest.
+
+    Only classes that run from mild to severe get weights. For any others the label is the likeliest.
+    """
 
     scale: Array
     """[H, 1]"""
@@ -121,7 +128,8 @@ class Calibration:
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """[N, H, K] -> [N, H]"""
-        return (probabilities * self.weights).argmax(axis=-1).astype(np.int16)
+        weighed = (probabilities * self.weights).argmax(axis=-1)
+        return np.maximum(weighed, probabilities.argmax(axis=-1)).astype(np.int16)
 
     def warns(self, probabilities: np.ndarray, false_alarm_rate: float) -> np.ndarray:
         """[N, H, K] -> [N, H] bool: whether a site that is clear now gets a warning."""

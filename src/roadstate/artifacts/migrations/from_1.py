@@ -22,6 +22,8 @@ _DESCENT_SETTINGS = {
 _NETWORK_FILES = {"weights.safetensors", "shape.json", "shape.safetensors"}
 _DETECTION_INPUTS = ("fields", "detection_context")
 _FORECAST_INPUTS = ("values", "context", "sensor", *_DETECTION_INPUTS)
+_CERTAIN = 20.0
+"""The logit that persistence gave to the present class."""
 _NAN_IS_MISSING = 8
 _MISSING_GOES_LEFT = 2
 """Bits of LightGBM's `decision_type`."""
@@ -101,8 +103,12 @@ def _as_lightgbm(stored: Stored) -> Stored:
 
 
 def _as_rule(stored: Stored) -> Stored:
+    """Persistence kept no record of how long a class lasts, so it stays as sure as it was."""
+    task = json.loads(stored.files["task.json"])
+    certain = _CERTAIN * np.eye(len(task["classes"]), dtype=np.float32)
+    outcomes = _record("outcomes", {"logits": certain[:, None].repeat(len(task["horizons_min"]), axis=1)})
     settings = _without(stored.settings, {"lr", *_DESCENT_SETTINGS})
-    return replace(stored, files=_without(stored.files, _NETWORK_FILES), settings=settings)
+    return replace(stored, files=_without(stored.files, _NETWORK_FILES) | outcomes, settings=settings)
 
 
 def _check_window(stored: Stored) -> None:

@@ -25,6 +25,10 @@ class Requests(ABC):
     def columns(self) -> dict[str, bool]:
         """Each column of a request, and whether it must be there. MLflow drops any other."""
 
+    def answer_columns(self, example: dict[str, Any]) -> dict[str, Any]:
+        """The type of each column that an answer may have, given those of the example's answer."""
+        return example
+
     @abstractmethod
     def read(self, request: pd.DataFrame, folder: Path) -> Any:
         """The request as data. `folder` may hold files for as long as it is answered."""

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import polars as pl
 
 from roadstate.errors import RoadstateError
 from roadstate.operations.requests.timed import TimeRequests
@@ -16,6 +17,11 @@ class CongestionRequests(TimeRequests):
 
     def columns(self) -> dict[str, bool]:
         return {"time": True} | {name: False for name in (*SPEED_COLUMNS, *self.model.task.sites) if name != "time"}
+
+    def answer_columns(self, example: dict[str, Any]) -> dict[str, Any]:
+        """Speeds are answered in the request's own unit."""
+        speeds = [name.rpartition("_")[0] for name in example if name.startswith("speed_")]
+        return example | {f"{name}_{unit}": pl.Float32 for unit in ("mph", "kmh") for name in speeds}
 
     def read(self, request: pd.DataFrame, folder: Path) -> Any:
         sites = self.model.task.sites

@@ -14,6 +14,7 @@ from roadstate.features.speeds.history import SpeedHistory
 from roadstate.features.speeds.neighbours import find_neighbours
 from roadstate.features.speeds.usual_day import UsualDay
 from roadstate.records import Array
+from roadstate.tasks.answers import Quantity
 from roadstate.tasks.base import TaskSettings
 from roadstate.tasks.congestion import level_of_service as los
 from roadstate.tasks.samples import Labels, Split
@@ -22,6 +23,7 @@ from roadstate.tasks.timeline import fixed_cuts, horizon_steps, site_numbers, sp
 
 HORIZONS_MIN = (15, 30, 60)
 WINDOW = 12
+KM_PER_MILE = 1.609344
 
 
 def _cuts(data: TimeTable) -> tuple[int, int]:
@@ -44,6 +46,7 @@ class CongestionTask(TimeTask):
     reads: ClassVar[str] = "congestion"
     default_model: ClassVar[str] = "mtp"
     fresh_s: ClassVar[int] = 15 * 60
+    lowest_value: ClassVar[float] = 0.0
     views: ClassVar[str] = "roadstate.reporting.views.congestion:CongestionViews"
     requests: ClassVar[str] = "roadstate.operations.requests.congestion:CongestionRequests"
 
@@ -110,6 +113,10 @@ class CongestionTask(TimeTask):
 
     def values(self, data: TimeTable) -> np.ndarray:
         return data.speed_mph
+
+    def quantity(self, data: TimeTable) -> Quantity:
+        is_metric = data.about.options.get("unit", "mph") != "mph"
+        return Quantity("speed", "kmh", KM_PER_MILE) if is_metric else Quantity("speed", "mph")
 
     def context_blocks(self, settings: InputSettings) -> list[SpeedBlock]:
         """The columns of a batch's `context`."""
