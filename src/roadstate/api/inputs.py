@@ -32,17 +32,18 @@ def task_for(data: Data, options: dict[str, Any]) -> "type[Task]":
     return task_type(options.get("task") or data.task)
 
 
-def _read_for(model: "Model", source: "str | Path | pd.DataFrame", options: ReadOptions) -> Data:
+def _read_for(model: "Model", source: "str | Path | pd.DataFrame", options: ReadOptions, latest: bool) -> Data:
     """Read for the model's task. If that fails because the data is another task's, say that and not the symptom."""
     task, fitted = model.task.reads, model.training.about.options
+    last_s = model.look_back * fitted["step_s"] if latest and "step_s" in fitted else None
     if isinstance(source, str) and source in SOURCES and not Path(source).exists():
-        return read(source, options, fitted)
+        return read(source, options, fitted, last_s=last_s)
     try:
-        data = read(source, options.model_copy(update={"task": options.task or task}), fitted)
+        data = read(source, options.model_copy(update={"task": options.task or task}), fitted, last_s=last_s)
         model.check(data)
     except RoadstateError as fault:
         try:
-            other = read(source, options)
+            other = read(source, options, last_s=last_s)
         except RoadstateError:
             raise fault from None
         if other.task != task:
@@ -51,8 +52,13 @@ def _read_for(model: "Model", source: "str | Path | pd.DataFrame", options: Read
     return data
 
 
-def read_data(source: "DataSource", options: dict[str, Any], model: "Model | None" = None) -> Data:
-    """Read with the given `ReadOptions`. For a model, what its training data settled fills in what is left open."""
+def read_data(
+    source: "DataSource", options: dict[str, Any], model: "Model | None" = None, *, latest: bool = False
+) -> Data:
+    """Read with the given `ReadOptions`. For a model, what its training data settled fills in what is left open.
+
+    With `latest`, only the steps that the model looks back on are kept, up to `as_of` or the bulk of the sites.
+    """
     given = {name: value for name, value in options.items() if value is not None}
     if "task" in given:
         given["task"] = task_type(given["task"]).reads
@@ -60,4 +66,4 @@ def read_data(source: "DataSource", options: dict[str, Any], model: "Model | Non
     if isinstance(source, Data):
         return source
     table = Path(source) if isinstance(source, os.PathLike) else source
-    return _read_for(model, table, parsed) if model else read(table, parsed)
+    return _read_for(model, table, parsed, latest) if model else read(table, parsed)

@@ -1,16 +1,32 @@
 """Show what was understood of some data, and what is wrong with it."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from roadstate.api.inputs import read_data, task_for
 from roadstate.data.expectations import Findings, validate
-from roadstate.data.types import Data
+from roadstate.data.readers.context import UNUSED_NOTE, some
+from roadstate.data.types import UNUSED, About, Data
 from roadstate.reporting.data_facts import class_balance, data_facts
 from roadstate.reporting.views.base import views_of
 
 if TYPE_CHECKING:
     from roadstate.api.inputs import DataSource
+
+
+def _columns(about: About) -> list[str]:
+    """A line for each role, and then for each reason why columns are unused."""
+    by_role = defaultdict(list)
+    for name, role in about.columns.items():
+        by_role[role].append(name)
+    roles = sorted(by_role, key=lambda role: role.startswith(UNUSED))
+    return [f"{some(by_role[role], 50 if role.startswith(UNUSED) else 30)}: {role}" for role in roles]
+
+
+def _readings(about: About) -> list[str]:
+    left_out = [f"{count:,} left out: {cause}" for cause, count in about.left_out.items()]
+    return [f"{about.readings_in:,} in, {about.readings_used:,} used", *left_out] if about.readings_in else []
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,8 +48,10 @@ class Inspection:
         width = max(map(len, self.facts)) + 2
         lines = [f"{heading + ':':{width}}{fact}" for heading, fact in self.facts.items()]
         sections = {
+            "Columns": _columns(self.data.about),
+            "Readings": _readings(self.data.about),
             "Class balance": class_balance(self.classes) or ["There are no labels."],
-            "Rules applied": self.notes,
+            "Rules applied": [note for note in self.notes if not note.startswith(UNUSED_NOTE)],
             "Validation": self.findings.lines(),
             **self.sections,
         }

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 def predict(model: "ModelSource", data: "DataSource", *, latest: bool = False, **options: Any) -> Predictions:
     """Answer for every case, or for every site and time with a reading. No labels are needed.
 
-    With `latest`, answer once for each site, as of the data's last time.
+    With `latest`, answer once for each site, as of the time that the bulk of the sites have reached, or `as_of`.
 
     >>> predict("m", "today.csv", latest=True).to_pandas()
     """
     loaded = load(model)
-    return predict_data(loaded, read_data(data, options, loaded), latest=latest)
+    return predict_data(loaded, read_data(data, options, loaded, latest=latest), latest=latest)

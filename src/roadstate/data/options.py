@@ -1,16 +1,23 @@
 """What a user can say about a file, and what a model remembers of the file that it was fitted on."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from roadstate.data.readers.headers import MPH_IN
 from roadstate.settings import Settings
 
 SpeedUnit = Literal["mph", "kmh", "ms"]
-TemperatureUnit = Literal["c", "f"]
+TemperatureUnit = Literal["c", "f", "k", "tenths"]
 DayOrder = Literal["dmy", "mdy"]
-SurfaceCodes = Literal["ntcip", "eismoinfo"]
+SurfaceCodes = Literal["ntcip", "j2735", "wmo", "eismoinfo"]
+BareTimes = Literal["utc", "local"]
+Stamps = Literal["start", "end"]
+Repeats = Literal["combine", "last"]
+CaseShape = Literal["row", "id", "file"]
+_FREE_FLOW = re.compile(r"(\d+(?:\.\d*)?) ?(?:mph|(km/?h|kph))?", re.IGNORECASE)
 
 
 class ReadOptions(Settings):
@@ -26,15 +33,27 @@ class ReadOptions(Settings):
     site_column: str | None = Field(
         default=None, description="The column that names the site, or two, as in road+direction."
     )
+    lane_column: str | None = Field(default=None, description="The column that names a site's lanes or sensors.")
     speed_column: str | None = Field(default=None, description="The column that holds the speed.")
     label_column: str | None = Field(default=None, description="The column that holds the class or surface state.")
     frame_column: str | None = Field(default=None, description="The column that holds a camera frame's path.")
     unit: SpeedUnit | None = Field(default=None, description="The unit of speeds whose header gives none.")
+    free_flow: str | None = Field(
+        default=None, coerce_numbers_to_str=True, description="One free-flow speed for all sites: 65 (mph) or 90kmh."
+    )
     temperature_unit: TemperatureUnit | None = Field(
         default=None, description="The unit of temperatures whose header gives none."
     )
     day_order: DayOrder | None = Field(default=None, description="Whether 01/02/2024 has the day or month first.")
     time_zone: str | None = Field(default=None, description="The sites' time zone, such as Europe/Helsinki.")
+    bare_times: BareTimes | None = Field(default=None, description="Whether times with no offset are UTC or local.")
+    stamps: Stamps | None = Field(default=None, description="Whether a time marks its interval's start or end.")
+    start: str | None = Field(default=None, description="The time of the first row, for a matrix with no times.")
+    weekdays_only: bool = Field(default=False, description="The rows from --start skip Saturdays and Sundays.")
+    as_of: str | None = Field(default=None, description="The present time. Later readings are left out.")
+    repeats: Repeats | None = Field(
+        default=None, description="What becomes of different rows for one site and time: combine all, or keep the last."
+    )
     step_min: float | None = Field(default=None, ge=1 / 60, le=1440, description="The grid's step in minutes.")
     zero_is_standstill: bool = Field(default=False, description="A speed of 0 is a standstill, not a missing reading.")
     class_map: Path | None = Field(default=None, description="A table of surface,class that extends the built-in one.")
@@ -47,10 +66,29 @@ class ReadOptions(Settings):
     validation_from: str | None = Field(default=None, description="The date on which the validation span begins.")
     test_from: str | None = Field(default=None, description="The date on which the test span begins.")
     steps_per_day: int | None = Field(default=None, ge=1, description="How many values of a series make a day.")
+    cases: CaseShape | None = Field(default=None, description="What makes one series: a row, an id or a file.")
     unlabelled: bool = Field(default=False, description="A table of series has no label in its first column.")
     decimal: Literal["point", "comma"] | None = Field(default=None, description="The decimal mark, for 1,234.")
     encoding: str | None = Field(default=None, description="The text encoding, if not Unicode or Windows-1252.")
     sheet: str | None = Field(default=None, description="The sheet of a workbook to read.")
+
+    @field_validator("free_flow")
+    @classmethod
+    def _is_a_speed(cls, value: str | None) -> str | None:
+        found = _FREE_FLOW.fullmatch(value or "65")
+        if not found or not 1 <= float(found[1]) <= (240 if found[2] else 150):
+            raise ValueError("give a road's speed, such as 65 for mph, or 90kmh")
+        return value
+
+    @property
+    def free_flow_unit(self) -> str | None:
+        """`kmh`, where `free_flow` says so."""
+        return "kmh" if "k" in (self.free_flow or "").lower() else None
+
+    @property
+    def free_flow_mph(self) -> float | None:
+        found = _FREE_FLOW.fullmatch(self.free_flow or "")
+        return round(float(found[1]) / MPH_IN[self.free_flow_unit or "mph"], 9) if found else None
 
 
 class Settled(Settings):
@@ -65,7 +103,12 @@ class Settled(Settings):
     temperature_unit: TemperatureUnit | None = None
     day_order: DayOrder | None = None
     decimal: Literal["point", "comma"] | None = None
+    encoding: str | None = None
     time_zone: str | None = None
+    bare_times: BareTimes | None = None
+    stamps: Stamps | None = None
+    repeats: Repeats | None = None
+    cases: CaseShape | None = None
     zero_is_standstill: bool = False
     padded_sites: tuple[str, ...] = ()
     """The ids with leading zeros, which a spreadsheet may strip from a later file."""

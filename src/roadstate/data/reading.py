@@ -8,13 +8,19 @@ from typing import TYPE_CHECKING, Any
 
 from roadstate import files
 from roadstate.data.options import ReadOptions, Settled
+from roadstate.data.readers.cells import natural_order
 from roadstate.data.readers.columns import Sheet, check_flags, sheet_of, task_of
+from roadstate.data.readers.containers import frame_table
 from roadstate.data.readers.context import Context, some
-from roadstate.data.readers.opening import OPENERS, faults_of, frame_table, open_tables
+from roadstate.data.readers.formats import recognise
+from roadstate.data.readers.long_series import case_shape, long_cases
+from roadstate.data.readers.opening import OPENERS, open_tables
+from roadstate.data.readers.reshaping import plain_sheet
 from roadstate.data.readers.series import join_cases, table_cases
-from roadstate.data.readers.sites import as_sites
+from roadstate.data.readers.sites import SiteFacts, listed_sites
 from roadstate.data.readers.speeds import read_speeds
 from roadstate.data.readers.surfaces import read_surface
+from roadstate.data.readers.table import faults_of
 from roadstate.data.readers.ts_files import is_ts, ts_cases
 from roadstate.data.sources import SOURCES, fetch
 from roadstate.data.types import About, Data
@@ -23,44 +29,56 @@ from roadstate.errors import RoadstateError, unknown
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["ReadOptions", "read", "read_known"]
+__all__ = ["ReadOptions", "data_files", "read", "read_known"]
 
 NO_FLAGS = ReadOptions()
 _PROSE = re.compile(r"[.~_]|(.*[-_ ])?(readme|licen[cs]e|credits?|contents|notice|notes)\b", re.IGNORECASE)
 _SITES_FILE = re.compile(r"(sites|.*_identification)\.", re.IGNORECASE)
+_GRAPH_FILE = re.compile(r"(.*[-_])?(distances?|adjacency|adj)([-_].*)?\.", re.IGNORECASE)
 
 
 def read(
-    source: "str | Path | pd.DataFrame", options: ReadOptions = NO_FLAGS, fallbacks: Mapping[str, Any] | None = None
+    source: "str | Path | pd.DataFrame",
+    options: ReadOptions = NO_FLAGS,
+    fallbacks: Mapping[str, Any] | None = None,
+    *,
+    last_s: int | None = None,
 ) -> Data:
     """Read data, with dirty readings masked and counted in its `about`.
 
     `fallbacks` is the `about.options` of the data that a model was fitted on. It fixes the grid's step, and
     settles units, day order and columns wherever neither the new data nor `options` does.
+    With `last_s`, the grid covers only that many seconds up to the present: `options.as_of`, or else the time of
+    the bulk of the sites. It still has every site.
     """
     settled = Settled.parse(fallbacks or {})
     if not isinstance(source, str | Path):
-        context = Context(About(name="The data frame"), options, settled)
-        sheet = sheet_of(frame_table(source), context)
-        if not sheet.table.head:
+        context = Context(About(name="The data frame"), options, settled, last_s)
+        table = frame_table(source)
+        if not table.head:
             raise RoadstateError("The data frame is empty. Give one with rows.")
-        return _read_sheets([sheet], [], context)
+        return _read_sheets([plain_sheet(table, context)], [], context)
     path = Path(source).expanduser()
     # A folder of a known name wins only if it holds data: it may well be the model fitted on that set.
-    if str(source) in SOURCES and not (path.is_file() or (path.is_dir() and _data_files(path))):
+    if str(source) in SOURCES and not (path.is_file() or (path.is_dir() and data_files(path))):
         folder = files.home() / "downloads" / str(source)
         fetch(str(source), folder)
-        return read_known(str(source), folder, options, fallbacks)
+        return read_known(str(source), folder, options, fallbacks, last_s=last_s)
     if not path.exists():
         raise RoadstateError(
             f"There is no file or folder {str(source)!r}. Give a path, or one of: {', '.join(SOURCES)}."
         )
-    context = Context(About(name=path.resolve().name), options, settled)
-    return _read_files(_data_files(path) if path.is_dir() else [path], context)
+    context = Context(About(name=path.resolve().name), options, settled, last_s)
+    return _read_files(data_files(path) if path.is_dir() else [path], context)
 
 
 def read_known(
-    name: str, folder: Path, options: ReadOptions = NO_FLAGS, fallbacks: Mapping[str, Any] | None = None
+    name: str,
+    folder: Path,
+    options: ReadOptions = NO_FLAGS,
+    fallbacks: Mapping[str, Any] | None = None,
+    *,
+    last_s: int | None = None,
 ) -> Data:
     """Read a known data set whose files are in `folder`."""
     if name not in SOURCES:
@@ -72,25 +90,23 @@ def read_known(
     if source.sites:
         values["sites"] = folder / source.sites.name
     options = ReadOptions.parse(values | options.model_dump(exclude_defaults=True))
-    paths = [folder / file.name for file in source.files] or _data_files(folder)
-    return _read_files(paths, Context(source.about, options, Settled.parse(fallbacks or {})))
+    paths = [folder / file.name for file in source.files] or data_files(folder)
+    return _read_files(paths, Context(source.about, options, Settled.parse(fallbacks or {}), last_s))
 
 
-def _data_files(folder: Path) -> list[Path]:
-    """The tables in a folder or, if it has none but a sites file, in the folders below it."""
+def data_files(folder: Path) -> list[Path]:
+    """The tables in a folder and, if these only describe the sites, in the folders below it. 9 comes before 10."""
 
     def tables(pattern: str) -> list[Path]:
         found = (path for path in folder.glob(pattern) if path.suffix.lower() in OPENERS or is_ts(path))
         shown = (path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts))
-        return sorted(path for path in shown if path.is_file() and not _PROSE.match(path.name))
+        named = (path for path in shown if path.is_file() and not _PROSE.match(path.name))
+        return sorted(named, key=lambda path: (natural_order(str(path)), path))
 
     with faults_of(folder.name):
         top = tables("*")
-        return top if any(not _SITES_FILE.match(path.name) for path in top) else tables("**/*")
-
-
-def _sheets(path: Path, context: Context) -> list[Sheet]:
-    return [sheet_of(table, context) for table in open_tables(path, context)]
+        describing = all(_SITES_FILE.match(path.name) or _GRAPH_FILE.match(path.name) for path in top)
+        return tables("**/*") if describing else top
 
 
 def _read_files(paths: list[Path], context: Context) -> Data:
@@ -107,9 +123,15 @@ def _read_files(paths: list[Path], context: Context) -> Data:
     for path in paths:
         if len(paths) > 1 and path.resolve() in flagged:
             continue
-        for sheet in _sheets(path, context):
-            listed = _SITES_FILE.match(path.name) or (any(sheet.table.header) and "time" not in sheet.roles)
-            (listings if listed and "label" not in sheet.roles and as_sites(sheet) else sheets).append(sheet)
+        if len(paths) > 1 and _GRAPH_FILE.match(path.name):
+            context.note(f"Left out {path.name}, which by its name holds the roads' graph.")
+            continue
+        for table in open_tables(path, context):
+            if _SITES_FILE.match(path.name) and len(paths) > 1:
+                listings.append(sheet_of(*recognise(table), context))
+            else:
+                sheet = plain_sheet(table, context)
+                (listings if sheet.lists_sites and len(sheet.table.header) < 50 else sheets).append(sheet)
     if not sheets:
         found = "lists sites, but has no readings" if listings else "has no rows of data"
         remedy = (
@@ -135,13 +157,18 @@ def _read_sheets(sheets: list[Sheet], listings: list[Sheet], context: Context) -
         kinds = " and ".join(f"{task} ({file})" for task, file in tasks.items())
         raise RoadstateError(f"{context.about.name} mixes tables for {kinds}. Keep each kind in a folder of its own.")
     if "series" in tasks:
-        return join_cases([cases for sheet in sheets for cases in table_cases(sheet, context)], context)
-    if options.sites:
-        # The flags name the columns and the sheet of the readings, not those of this file.
-        plain = replace(
-            context, options=ReadOptions(site_column=options.site_column, encoding=options.encoding), settled={}
-        )
-        listings = _sheets(options.sites, plain)
-        if not listings:
-            raise RoadstateError(f"{options.sites.name} lists no sites. Give it a header and a row for each.")
-    return (read_surface if "surface" in tasks else read_speeds)(sheets, listings, context)
+        if (shape := case_shape(sheets, context)) == "row":
+            return join_cases([cases for sheet in sheets for cases in table_cases(sheet, context)], context)
+        context.settled["cases"] = shape
+        return join_cases([long_cases(sheet, shape, context) for sheet in sheets], context)
+    listed = _sites_file(options.sites, context) if options.sites else listed_sites(listings)
+    return (read_surface if "surface" in tasks else read_speeds)(sheets, listed, context)
+
+
+def _sites_file(path: Path, context: Context) -> SiteFacts:
+    """The flags name the columns and the sheet of the readings, not those of this file."""
+    flags = ReadOptions(site_column=context.options.site_column, encoding=context.options.encoding)
+    plain = replace(context, options=flags, settled={})
+    if not (tables := open_tables(path, plain)):
+        raise RoadstateError(f"{path.name} lists no sites. Give it a header and a row for each.")
+    return listed_sites([sheet_of(*recognise(table), plain) for table in tables])

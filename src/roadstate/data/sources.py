@@ -140,6 +140,7 @@ _ENTRIES = (
         steps_per_day=288,
         credit="Caltrans PeMS, from Zheng et al. 2020; no licence stated.",
         files=_listed(PEMS_URBAN, "pems-urban"),
+        options={"stamps": "end"},  # The times stay as published.
     ),
     Source(
         task="congestion",
@@ -152,7 +153,7 @@ _ENTRIES = (
         credit="Caltrans PeMS; it matches PeMSD7(M) of Yu et al. 2018; no licence stated.",
         files=_listed(PEMSD7M, "pemsd7m"),
         extras=(_served(PEMSD7M, "distance.csv", "fd1ead9649a8336a1cca090bf76d271d"),),
-        options={"unit": "mph"},
+        options={"unit": "mph", "start": "2012-05-01", "step_min": 5, "weekdays_only": True},
     ),
     Source(
         task="surface",

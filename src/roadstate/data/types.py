@@ -11,6 +11,8 @@ from roadstate.records import Array
 
 SPEED = "speed_mph"
 """The channel that holds the speeds."""
+UNUSED = "unused: "
+"""How the entry of an unused column begins, in `About.columns`."""
 SURFACE_CLASSES = ("dry_wet", "slush", "snow_ice")
 
 
@@ -30,6 +32,17 @@ class About:
     """What the data set as a whole is about, for the text branch. Never about one sample."""
     options: dict[str, Any] = field(default_factory=dict)
     """What reading settled (step, units, columns), as JSON values: the `fallbacks` for reading later files."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """Each column's role, or UNUSED and why."""
+    readings_in: int = 0
+    """The speeds in the source, or its rows of road weather. Each is among those used or those left out."""
+    readings_used: int = 0
+    left_out: dict[str, int] = field(default_factory=dict)
+    """The count of readings that have no part in the data, by cause."""
+    origins: dict[str, str] = field(default_factory=dict)
+    """For `speed_unit`, `temperature_unit` and `time_zone`, where they apply: `file`, `flag`, `model` or `assumed`."""
+    metric: bool = False
+    """Whether the source's units are metric."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +81,14 @@ class Site:
     latitude: float | None = None
     longitude: float | None = None
     free_flow_mph: float | None = None
+    end_latitude: float | None = None
+    end_longitude: float | None = None
+    """The far end of a link."""
+    length_km: float | None = None
+    road: str | None = None
+    direction: str | None = None
+    position_km: float | None = None
+    """Along the road, as its posts give it."""
 
 
 @dataclass(frozen=True, kw_only=True)

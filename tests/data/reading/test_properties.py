@@ -1,7 +1,10 @@
 """Round trips, and the grid against its definition worked row by row."""
 
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -50,7 +53,7 @@ def gridded(readings, layout):
     table["time"] = START + pd.to_timedelta(table["time"], unit="s")
     if layout == "wide":
         table = table.pivot(columns="site", values="speed_mph").set_axis(table["time"])
-    data = read(table, ReadOptions(step_min=20, task="surface" if layout == "surface" else None))
+    data = read(table, ReadOptions(step_min=20, repeats="last", task="surface" if layout == "surface" else None))
     seconds = (data.times - START.to_datetime64()) // np.timedelta64(1, "s")
     assert (np.diff(seconds) == 1200).all()
     values = data.numbers["speed_mph"] if layout == "surface" else data.speed_mph
@@ -59,8 +62,9 @@ def gridded(readings, layout):
 
 @settings(max_examples=60)
 @given(READINGS, st.sampled_from(["long", "wide", "surface"]))
-def test_each_grid_point_has_the_latest_reading_up_to_it_and_none_from_after(readings, layout):
-    expected = {}
-    for site, second, value in sorted(readings, key=lambda reading: reading[1]):
-        expected[site, -(-second // 1200) * 1200] = value
-    assert gridded(readings, layout) == expected
+def test_each_grid_point_has_the_mean_of_the_readings_up_to_it_and_none_from_after(readings, layout):
+    standing = {(site, second): value for site, second, value in readings}
+    expected = defaultdict(list)
+    for (site, second), value in standing.items():
+        expected[site, -(-second // 1200) * 1200].append(value)
+    assert gridded(readings, layout) == pytest.approx({cell: np.mean(values) for cell, values in expected.items()})

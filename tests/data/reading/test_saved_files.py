@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from roadstate.data.readers import delimited, opening
+from roadstate.data.readers import delimited, table
 
 CLEAN = """site,time,speed_mph
 007,2024-01-31 23:55,61.5
@@ -98,7 +98,7 @@ def test_a_folder_joins_its_tables_and_takes_its_sites_file(load, write, tmp_pat
 
 def test_rows_survive_being_cut_into_blocks(load, monkeypatch, tmp_path):
     monkeypatch.setattr(delimited, "BLOCK", 7)
-    monkeypatch.setattr(opening, "BATCH_CELLS", 3)
+    monkeypatch.setattr(table, "BATCH_CELLS", 3)
     assert_clean(load(SAVED["remarks"]))
     assert_clean(load(frame().pivot(index="time", columns="site", values="speed_mph")))
 

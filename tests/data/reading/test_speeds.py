@@ -118,14 +118,14 @@ def test_pems_station_file_drops_ramps_and_imputed_speeds(load):
         f"03/04/2024 00:0{m}:00,{s},7,5,N,{k},.4,30,{seen},120,.04,{v},10,40,.03,70.1,1\n" for m, s, k, seen, v in rows
     )
     data = load(gzip.compress(text.encode()), "d07_text_station_5min.txt.gz")
-    assert (ids(data), str(data.times[0])) == (["71"], "2024-03-04T00:00:00")
+    assert (ids(data), str(data.times[0])) == (["71"], "2024-03-04T00:05:00")
     assert_array_equal(data.speed_mph, [[65.5], [NAN]])
 
 
 def test_pems_web_export_takes_the_speed_of_all_lanes(load):
     header = "5 Minutes,Lane 1 Speed (mph),Flow (Veh/5 Minutes),Speed (mph),# Lane Points,% Observed\n"
     data = load(header + "3/4/2024 0:00,76.5,99,66.4,5,60.00\n3/4/2024 0:05,76.5,99,67.0,5,0.00\n")
-    assert (data.about.format, str(data.times[0])) == ("PeMS web export", "2024-03-04T00:00:00")
+    assert (data.about.format, str(data.times[0])) == ("PeMS web export", "2024-03-04T00:05:00")
     assert_array_equal(data.speed_mph, [[66.4], [NAN]])
 
 
@@ -163,10 +163,10 @@ def test_the_output_of_label_reads_back(load):
     assert (data.task, ids(data)) == ("congestion", ["=A"])
 
 
-def test_two_directions_under_one_id_are_not_merged_silently(load, refusal):
+def test_two_directions_under_one_id_are_two_sites(load):
     rows = (f"A,{way},2024-01-20 0{hour}:00,{speed}\n" for way, speed in ("N5", "S6") for hour in range(4))
     content = "site,direction,time,speed\n" + "".join(rows)
-    assert "road+direction" in refusal(content)
+    assert ids(load(content)) == ["A N", "A S"]
     fitted = load(content, site_column="site+direction")
     assert ids(fitted) == ids(load(content, like=fitted)) == ["A N", "A S"]
 

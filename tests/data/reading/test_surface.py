@@ -22,14 +22,14 @@ def words(category):
     return [category.names[code] if code >= 0 else None for code in category.codes.ravel()]
 
 
-def test_the_latest_row_before_a_grid_point_wins_whole(load):
+def test_rows_before_a_grid_point_complete_each_other(load):
     rows = "A,2024-01-20 00:20,,\nA,2024-01-20 00:01,ice,-3\nA,2024-01-20 00:41,wet,179\nB,2024-01-20 00:20,snow,1\n"
     data = load("site,time,surface,air_temp_c\n" + rows)
     assert str(data.times[0]) == "2024-01-20T00:20:00"
     assert data.present.tolist() == [[True, True], [False, False], [True, False]]
-    assert data.state.tolist() == [[-1, 2], [-1, -1], [0, -1]]
-    assert_array_equal(data.numbers["air_temp_c"], [[NAN, 1], [NAN, NAN], [NAN, NAN]])
-    assert data.about.masked == {"replaced by a later row": 1, "air temperature out of range": 1}
+    assert data.state.tolist() == [[2, 2], [-1, -1], [0, -1]]
+    assert_array_equal(data.numbers["air_temp_c"], [[-3, 1], [NAN, NAN], [NAN, NAN]])
+    assert data.about.masked == {"air temperature out of range": 1}
 
 
 def test_the_papers_classes_and_common_sensor_states(load):

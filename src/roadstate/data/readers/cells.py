@@ -99,6 +99,11 @@ def names(cells: pl.Series) -> pl.Series:
     return text(text(cells).str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " "))
 
 
+def natural_order(name: str) -> str:
+    """A key by which 9 sorts before 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
 @dataclass(frozen=True)
 class Coded:
     """A column of few distinct texts, so that each is parsed once. `codes` is [n] int32, -1 where empty."""
@@ -114,6 +119,11 @@ class Coded:
         return cls(names, cells.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy())
 
     @classmethod
+    def repeat(cls, name: str | None, count: int) -> "Coded":
+        """A column of one name, or of empty cells."""
+        return cls(pl.Series([name], dtype=pl.String).drop_nulls(), np.broadcast_to(np.int32(-(name is None)), count))
+
+    @classmethod
     def join(cls, parts: list["Coded"]) -> "Coded":
         """One column from its pieces."""
         merged = cls.of(pl.concat([part.names for part in parts]))
@@ -125,6 +135,32 @@ class Coded:
         """The column with each name replaced. Names that become equal merge."""
         merged = Coded.of(spellings)
         return Coded(merged.names, self.spread(merged.codes, -1))
+
+    def _picked(self, kept: np.ndarray) -> "Coded":
+        """The column with the names at the positions `kept`, in that order. Cells of other names become empty."""
+        numbers = np.full(len(self.names), -1, np.int32)
+        numbers[kept] = np.arange(len(kept))
+        return Coded(self.names.gather(kept), self.spread(numbers, -1))
+
+    def sorted(self, natural: bool = True) -> "Coded":
+        """The column with its names in order. In the natural one, 9 comes before 10."""
+        keys = [(natural_order(name) if natural else "", name) for name in self.names]
+        return self._picked(np.array(sorted(range(len(keys)), key=keys.__getitem__), int))
+
+    def among(self, rows: np.ndarray) -> "Coded":
+        """The column with only the names that some of `rows` have."""
+        return self._picked(np.flatnonzero(Coded(self.names, self.codes[rows]).counts()))
+
+    def beside(self, other: "Coded") -> "Coded":
+        """Each cell followed by that of another column, where that has one."""
+        return Coded.of(self.cells() + (" " + other.cells()).fill_null(""))
+
+    def cells(self) -> pl.Series:
+        """The column as text."""
+        return pl.concat([self.names.clear(1), self.names]).gather(self.codes + 1)
+
+    def name_at(self, row: int) -> str:
+        return self.names[int(self.codes[row])] if self.codes[row] >= 0 else ""
 
     def spread(self, per_name: np.ndarray, empty: object) -> np.ndarray:
         """[n] from a value for each name, with `empty` for the empty cells."""

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
+import polars as pl
 
-from roadstate.data.readers.context import Context
-from roadstate.errors import RoadstateError
+from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.formats import Format
+from roadstate.errors import Question, RoadstateError
 
 HOUR, DAY = 3600, 86_400
 _LIKELY_ZONES = (
@@ -35,12 +37,18 @@ class Clock:
         """What the local clock is ahead by."""
         return self.offsets[np.searchsorted(self.changes, running, side="right")]
 
+    def running(self, seconds: int, offset: float) -> int:
+        """The running time of one time as written. Its UTC `offset` is NaN if it has none."""
+        if self.is_utc and not np.isnan(offset):
+            return seconds - int(offset)
+        return seconds - int(self.offset_at(seconds - self.offset_at(np.array(seconds))))
+
 
 def _spelled(local: int) -> str:
     return str(np.datetime64(int(local), "s")).replace("T", " ")[:16]
 
 
-def zone_clock(name: str, first: int, last: int) -> Clock:
+def _zone_clock(name: str, first: int, last: int) -> Clock:
     """The clock of a named zone, for the span between two times."""
     try:
         zone = ZoneInfo(name)
@@ -84,30 +92,31 @@ def _second_pass(local: np.ndarray, sites: np.ndarray, start: int, length: int) 
     return np.concatenate(second), count
 
 
-def _apparent_clock(local: np.ndarray, sites: np.ndarray, distinct: np.ndarray, step: int) -> Clock:
-    """The changes that zoneless times show: an hour absent or doubled just when some zone changes its clock."""
+def _apparent_clock(local: np.ndarray, sites: np.ndarray, distinct: np.ndarray) -> Clock:
+    """The changes that zoneless times show: just the hour absent or doubled that some zone skips or repeats."""
     found: list[tuple[int, int]] = []
-    likely = {
-        change for name in _LIKELY_ZONES for change in _changes(zone_clock(name, int(distinct[0]), int(distinct[-1])))
-    }
-    for start, jump in sorted(likely):
+    zones = (_zone_clock(name, int(distinct[0]), int(distinct[-1])) for name in _LIKELY_ZONES)
+    gaps = np.diff(distinct)
+    for start, jump in sorted({change for zone in zones for change in _changes(zone)}):
         at = np.searchsorted(distinct, start)
-        if step > HOUR or at == len(distinct) or (found and start - found[-1][0] < 90 * DAY):
+        if at == len(distinct) or not len(gaps) or (found and start - found[-1][0] < 90 * DAY):
             continue
+        step = np.percentile(gaps, 75, method="lower")
         if jump > 0:
-            seen = at > 0 and distinct[at] >= start + jump and distinct[at] - distinct[at - 1] <= jump + 2 * step
+            just_that_hour = at > 0 and distinct[at] >= start + jump and gaps[at - 1] < jump + 2 * step
+            seen = just_that_hour and np.count_nonzero(gaps >= gaps[at - 1]) <= 1 + len(gaps) // 50
         else:
             second, count = _second_pass(local, sites, start, -jump)
             usual = max(len(_second_pass(local, sites, start + shift, -jump)[0]) for shift in (jump, -jump))
             seen = 3 * len(second) >= count > 0 and 2 * usual < len(second)
-        if seen:
+        if seen and step <= HOUR:
             found.append((start, jump))
     offsets = np.cumsum([0] + [jump for _, jump in found])
     changes = [start - min(offsets[n : n + 2]) for n, (start, _) in enumerate(found)]
     return Clock(np.array(changes, np.int64), offsets, False)
 
 
-def stated_clock(running: np.ndarray, offsets: np.ndarray, context: Context) -> Clock:
+def _stated_clock(running: np.ndarray, offsets: np.ndarray, context: Context) -> Clock:
     """The clock of times that carry their own UTC offsets. Both arrays hold distinct times."""
     order = np.lexsort((offsets, running))
     running, offsets = running[order], offsets[order]
@@ -121,24 +130,43 @@ def stated_clock(running: np.ndarray, offsets: np.ndarray, context: Context) -> 
     return Clock(running[turns], offsets[np.append(0, turns)], True)
 
 
-def local_clock(local: np.ndarray, sites: np.ndarray, distinct: np.ndarray, step: int, zone: str | None) -> Clock:
-    """The clock of times without offsets: the named zone's, or else what the times themselves show."""
+def clock_for(
+    spellings: pl.Series,
+    times: np.ndarray,
+    offsets: np.ndarray,
+    rows: np.ndarray,
+    series: np.ndarray,
+    form: Format,
+    context: Context,
+) -> Clock:
+    """The named zone's clock, or else what the times show. The first three are by distinct time, the next by row."""
+    stated, zone = ~np.isnan(offsets), context.given("time_zone")
+    origin = "flag" if context.options.time_zone else "model" if zone else "file" if stated.all() else "assumed"
+    context.origins["time_zone"] = origin
     if zone:
-        return zone_clock(zone, int(distinct[0]), int(distinct[-1]))
-    return _apparent_clock(local, sites, distinct, step)
+        return _zone_clock(zone, int(times.min()), int(times.max()))
+    if stated.all():
+        return _stated_clock(times, offsets.astype(np.int64), context)
+    if stated.any():
+        zoned, bare = (some(spellings.filter(where)[:1]) for where in (stated, ~stated))
+        doubt = f"{context.about.name} has times with a zone, such as {zoned}, and without, such as {bare}."
+        raise Question(doubt, "--time-zone REGION/CITY")
+    if form.clock_changes and not form.utc:
+        return _apparent_clock(rows, series, np.unique(times))
+    return Clock(np.zeros(0, np.int64), np.zeros(1, np.int64), False)
 
 
 def to_running(local: np.ndarray, sites: np.ndarray, clock: Clock, context: Context) -> tuple[np.ndarray, np.ndarray]:
-    """[n] running time for rows in the order of the file, and [n] whether the clock ever showed the row's time."""
-    running, exists = local - clock.offsets[0], np.ones(len(local), bool)
+    """[n] running time for rows in the order of the file, and [n] whether the clock skipped the row's time."""
+    running, skipped = local - clock.offsets[0], np.zeros(len(local), bool)
     first, last = local.min(), local.max()
     for start, jump in _changes(clock):
         running[local >= start + abs(jump)] -= jump
         if jump > 0:
-            exists[(local >= start) & (local < start + jump)] = False
+            skipped[(local >= start) & (local < start + jump)] = True
         else:
             running[_second_pass(local, sites, start, -jump)[0]] -= jump
         if first < start + abs(jump) and start <= last:
             how = "skips" if jump > 0 else "repeats"
             context.note(f"The clock {how} the hour from {_spelled(start)}: a clock change, so the steps run on.")
-    return running, exists
+    return running, skipped

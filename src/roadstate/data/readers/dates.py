@@ -10,7 +10,7 @@ from dateutil import parser
 from roadstate.data.readers.cells import Coded
 from roadstate.data.readers.context import Context
 from roadstate.data.readers.layout import is_date
-from roadstate.errors import RoadstateError
+from roadstate.errors import Question, RoadstateError
 
 _ZONE_HOURS = {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3}
 _ZONE_HOURS |= {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "jst": 9}
@@ -57,10 +57,8 @@ def _day_order(dates: list[re.Match[str]], declared: str | None, context: Contex
     order = flag or shown or declared or dotted or context.fallback.day_order
     if order is None:
         if doubtful := next((date[0] for date in dates if int(date[1]) != int(date[3])), None):
-            raise RoadstateError(
-                f"{name} has dates such as {doubtful!r}, where the day or the month may come first. "
-                "Give --day-order dmy or --day-order mdy."
-            )
+            doubt = f"{name} has dates such as {doubtful!r}, where the day or the month may come first."
+            raise Question(doubt, "--day-order dmy", "--day-order mdy")
         return "dmy"
     context.settled["day_order"] = order
     context.note(f"Dates have the {'day' if order == 'dmy' else 'month'} first.")
@@ -134,3 +132,11 @@ def parse_times(spellings: pl.Series, declared_order: str | None, context: Conte
     dates = parts["date"].scatter(np.flatnonzero(is_count), None) if is_count.any() else parts["date"]
     seconds = 86_400 * _days(dates, declared_order, context) + clocks
     return np.where(is_count, counted, seconds), np.where(is_count, counted_offsets, offsets)
+
+
+def flag_time(text: str, flag: str, context: Context) -> tuple[int, float]:
+    """A flag's time: seconds since 1970 as written, and its UTC offset or NaN."""
+    seconds, offsets = parse_times(pl.Series([text]), None, Context(context.about, context.options, context.fallback))
+    if np.isnan(seconds[0]):
+        raise RoadstateError(f"{text!r} is no time. Give {flag} one like 2024-01-31T14:05.")
+    return int(seconds[0]), offsets[0]

@@ -6,9 +6,9 @@ import gzip
 import io
 import math
 import re
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -18,16 +18,17 @@ from charset_normalizer import from_bytes
 
 from roadstate.data import limits
 from roadstate.data.readers.context import Context
-from roadstate.data.readers.layout import Rows
-from roadstate.data.readers.table import HEAD_ROWS
-from roadstate.errors import RoadstateError
+from roadstate.data.readers.layout import Cells, find_layout
+from roadstate.data.readers.table import HEAD_ROWS, Table, laid_out
+from roadstate.errors import Question, RoadstateError
 from roadstate.progress import progress
 
 ENCODINGS = ("utf_8", "utf_16", "cp1252")
 """What spreadsheets write, by preference: a short UTF-8 text is valid Windows-1252 too."""
 BLOCK = 16_000_000
 SEPARATORS = ("\t", ";", "|", ",")
-"""The comma is last, since it may be a decimal mark between the others."""
+_NOT_WESTERN = re.compile("[À-ÿ]{4}|[a-zA-Z][£³¹¼¾¿¯][a-zà-ÿ]")
+"""Other alphabets, and Central European letters, as they look when read as Windows-1252."""
 SPACES = " "
 _STRICT_CELL = r'"(?:[^"]|"")*"|[^"S\n]*'
 _LOOSE_CELL = r' *(?:"(?:[^"]|"")*"(?:[^"S\n][^S\n]*)?|[^ "S\n][^S\n]*)?'
@@ -39,21 +40,23 @@ def _unpacked(raw: IO[bytes], path: Path) -> IO[bytes] | gzip.GzipFile:
 
 def encoding_of(path: Path, context: Context) -> str:
     """The name of the codec for a text file."""
-    if name := context.options.encoding:
-        try:
-            "".encode(name)
-        except LookupError:
-            raise RoadstateError(f"Unknown encoding {name!r}. Give --encoding a name such as cp1251.") from None
-    else:
+    name = context.given("encoding")
+    try:
+        "".encode(name or "utf_8")
+    except LookupError:
+        raise RoadstateError(f"Unknown encoding {name!r}. Give --encoding a name such as cp1251.") from None
+    if not context.options.encoding:
         with path.open("rb") as raw:
             top = _unpacked(raw, path).read(1_000_000)
         # Whole lines only, so that no character is cut in two.
         top = top[: top.rfind(b"\n") + 1] if len(top) == 1_000_000 and b"\0" not in top else top
         matches = from_bytes(top, cp_isolation=list(ENCODINGS), threshold=math.inf, preemptive_behaviour=False)
-        possible = (name for match in matches for name in match.could_be_from_charset)
-        name = min(possible, key=ENCODINGS.index, default="utf_8")
-        if name == "cp1252":
-            context.note("Text that is not Unicode was read as Windows-1252; --encoding names another.")
+        possible = (codec for match in matches for codec in match.could_be_from_charset)
+        found = min(possible, key=ENCODINGS.index, default="utf_8")
+        name = name if name and found == "cp1252" else found
+        if name == "cp1252" and b"\0" not in top and (word := _NOT_WESTERN.search(top.decode(name))):
+            doubt = f"{path.name} is not Unicode, and as Western text it has {word[0]!r}. Name its encoding."
+            raise Question(doubt, "--encoding cp1251", "--encoding cp1250", "--encoding NAME")
     return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
 
 
@@ -71,7 +74,7 @@ def lines(stream: IO[str], name: str) -> Iterator[str]:
         yield line
 
 
-def _split(top: list[str], separator: str) -> tuple[Rows, list[int]]:
+def _split(top: list[str], separator: str) -> tuple[Cells, list[int]]:
     """Trimmed rows, and the number of lines before each and after the last."""
     reader = csv.reader(
         map(str.lstrip, top) if separator == SPACES else top, delimiter=separator, skipinitialspace=True
@@ -83,7 +86,18 @@ def _split(top: list[str], separator: str) -> tuple[Rows, list[int]]:
     return rows, starts
 
 
-def first_rows(path: Path, encoding: str) -> tuple[Rows, list[int], str]:
+def _separator(top: list[str], bare: list[str]) -> str:
+    """The one mark that many lines have outside quotes, or CleverCSV's choice where there are several."""
+    marks = [mark for mark in SEPARATORS if 4 * sum(mark in line for line in bare) > len(bare)]
+    if len(marks) < 2:
+        return marks[0] if marks else SPACES
+    from clevercsv import Detector
+
+    dialect = Detector().detect("".join(top[: 3 + 20_000 // max(map(len, top))])[:200_000], delimiters=marks)
+    return dialect.delimiter if dialect and dialect.delimiter else marks[0]
+
+
+def _first_rows(path: Path, encoding: str) -> tuple[Cells, list[int], str]:
     """The first rows, the line at which each begins, and the separator that splits most of them."""
     top: list[str] = []
     size = 0
@@ -95,9 +109,7 @@ def first_rows(path: Path, encoding: str) -> tuple[Rows, list[int], str]:
     if sum(len(re.findall("[\0-\x08]", line)) for line in top) > size / 100:
         raise RoadstateError(f"{path.name} is not a text table. Save it as CSV, Parquet or xlsx.")
     bare = [re.sub('"[^"]*"', "", line) for line in top if line.strip()]
-    shares = Counter({mark: sum(mark in line for line in bare) for mark in SEPARATORS})
-    most = max(shares.values())
-    separator = next(mark for mark in SEPARATORS if shares[mark] >= 0.7 * most) if 4 * most > len(bare) else SPACES
+    separator = _separator(top, bare)
     limits.COLUMNS.check(max((len(line.split(separator.strip(" ") or None)) for line in bare), default=0), path.name)
     return *_split([line.replace("\0", "") for line in top], separator), separator
 
@@ -148,7 +160,7 @@ def _parse(block: str, separator: str, width: int, name: str) -> pl.DataFrame:
     return pl.read_csv(content, separator=separator, infer_schema=False, truncate_ragged_lines=True)
 
 
-def batches(path: Path, encoding: str, separator: str, skip: int, width: int | None) -> Iterator[pl.DataFrame]:
+def _batches(path: Path, encoding: str, separator: str, skip: int, width: int | None) -> Iterator[pl.DataFrame]:
     """The rows after `skip` lines, as text. With no header to give a `width`, a batch is as wide as it needs."""
     for block in _blocks(path, encoding, separator, skip):
         if width is None:
@@ -165,3 +177,14 @@ def batches(path: Path, encoding: str, separator: str, skip: int, width: int | N
                 "Name every column, and quote cells that hold the separator."
             )
         yield frame.drop(str(width))
+
+
+def text_tables(path: Path, context: Context) -> list[Table]:
+    """The file's one table, or none if it is empty."""
+    encoding = encoding_of(path, context)
+    rows, starts, separator = _first_rows(path, encoding)
+    if (layout := find_layout(rows)) is None:
+        return []
+    width = len(layout.header) if layout.header else None
+    batches = partial(_batches, path, encoding, separator, starts[layout.start], width)
+    return [laid_out(path, rows, layout, batches, separator, context)]

@@ -20,29 +20,43 @@ class Format:
     day_order: str | None = None
     zero_is_standstill: bool = False
     drop_silent_sites: bool = False
-    observed: str | None = None
-    """The column with the share that was measured. At 0 a speed is imputed, and counts as missing."""
+    interval_s: int | None = None
+    """Set where a time marks the start of an interval of this length."""
+    utc: bool = False
     clock_changes: bool = True
+    latest_row_wins: bool = False
     surface_codes: str | None = None
-    spare_surfaces: tuple[str, ...] = ()
-    """Further sensors, whose state counts where the first has none."""
+    spares: tuple[str, ...] = ()
+    """What the states of further sensors are called, as stems without their numbers."""
     other_states_missing: bool = False
     codes: dict[str, dict[int, str]] = field(default_factory=dict)
     """The meaning of the numbers in a discrete field."""
     missing_number: float | None = None
 
+    def plain_name(self, name: str) -> str:
+        return self.rename.get(key(name), name)
+
 
 PLAIN = Format(name="plain table")
 
-_PEMS_COLUMNS = "timestamp station district freeway direction lane_type length samples observed flow occupancy speed"
-PEMS_STATION = Format(
-    name="PeMS station 5-minute", unit="mph", day_order="mdy", drop_silent_sites=True, observed="observed"
+_PEMS_COLUMNS = (
+    "timestamp station district freeway direction lane_type length_miles samples observed flow occupancy speed"
 )
+PEMS_STATION = Format(name="PeMS station 5-minute", unit="mph", day_order="mdy", drop_silent_sites=True, interval_s=300)
 
 _PRECIPITATION = (
     "none, drizzle, unspecified, fog, mist, light rain, moderate rain, heavy rain, hail, rain, light snow, "
     "sleet, moderate snow, heavy snow"
 )
+
+_CITYPULSE = {
+    "report_id": "site",
+    "point_1_street": "road",
+    "point_1_lat": "latitude",
+    "point_1_lng": "longitude",
+    "point_2_lat": "end_latitude",
+    "point_2_lng": "end_longitude",
+}
 
 FORMATS = (
     *(
@@ -50,14 +64,28 @@ FORMATS = (
             name="PeMS web export",
             marks=(step, "lane_points", "observed"),
             rename={step: "time"},
-            observed="observed",
+            interval_s=seconds,
             day_order="mdy",
         )
-        for step in ("5_minutes", "hour")
+        for step, seconds in (("5_minutes", 300), ("hour", 3600))
     ),
     # Both leave a gap out of the file, so that a zero is a reading.
     Format(name="NPMRDS", marks=("tmc_code", "measurement_tstamp"), unit="mph", zero_is_standstill=True),
     Format(name="INRIX XD", marks=("xd_id", "measurement_tstamp"), unit="mph", zero_is_standstill=True),
+    Format(
+        name="WebTRIS",
+        marks=("local_date", "speed_value"),
+        rename={"network_link_id": "link version"},
+        unit="kmh",
+        day_order="dmy",
+    ),
+    Format(
+        name="UTD19",
+        marks=("day", "interval", "detid"),
+        rename={"interval": "second of day", "flow": "flow (veh/h)"},
+        unit="kmh",
+    ),
+    Format(name="CityPulse", marks=("report_id", "extid"), rename=_CITYPULSE, unit="kmh"),
     Format(
         name="Iowa Mesonet RWIS",
         marks=("station", "obtime"),
@@ -76,7 +104,9 @@ FORMATS = (
             **{f"tfs{n}": f"surface_{n}_temp_f" for n in range(4)},
             **{f"tfs{n}_text": f"surface_{n}_state" for n in range(1, 4)},
         },
-        spare_surfaces=tuple(f"surface_{n}_state" for n in range(1, 4)),
+        spares=("surfacestate",),
+        unit="mph",
+        utc=True,
         missing_number=-99,
     ),
     Format(
@@ -85,11 +115,11 @@ FORMATS = (
         surface_codes="eismoinfo",
         other_states_missing=True,
         codes={"prcp_type": dict(enumerate(_PRECIPITATION.split(", ")))},
-        clock_changes=False,  # Its protocol grids the times as they are written.
+        # Its protocol grids the times as they are written, and keeps the latest row at each step.
+        clock_changes=False,
+        latest_row_wins=True,
     ),
 )
-
-_NTCIP_COLUMNS = ("ntcip", "surfacestatus")
 
 
 def _is_pems_station(table: Table) -> bool:
@@ -97,13 +127,11 @@ def _is_pems_station(table: Table) -> bool:
     return len(row) >= 12 and is_date(row[0]) and row[4].upper() in ("N", "S", "E", "W")
 
 
-def recognise(table: Table) -> tuple[Format, Table]:
-    """A table's format, and the table under the plain names."""
+def recognise(table: Table) -> tuple[Table, Format]:
+    """The table under the plain names, and its format."""
     if not any(table.header) and _is_pems_station(table):
         names = _PEMS_COLUMNS.split()
-        return PEMS_STATION, replace(table, header=names + [""] * (len(table.header) - len(names)))
+        return replace(table, header=names + [""] * (len(table.header) - len(names))), PEMS_STATION
     keys = [key(name) for name in table.header]
     found = next((entry for entry in FORMATS if set(entry.marks) <= set(keys)), PLAIN)
-    if found is PLAIN and any(mark in name.replace("_", "") for name in keys for mark in _NTCIP_COLUMNS):
-        found = Format(name="NTCIP 1204 surface status", surface_codes="ntcip")
-    return found, replace(table, header=[found.rename.get(k, name) for k, name in zip(keys, table.header, strict=True)])
+    return replace(table, header=[found.plain_name(name) for name in table.header]), found

@@ -1,4 +1,4 @@
-"""What a column's name says: its role and its unit, however it is spelled."""
+"""One spelling for a column's name, and the unit that the name states."""
 
 import re
 import unicodedata
@@ -7,36 +7,14 @@ from functools import lru_cache
 MPH_IN = {"mph": 1.0, "kmh": 1.609344, "ms": 0.44704}
 """One mile an hour in each unit."""
 UNIT_NAMES = {"mph": "mph", "kmh": "km/h", "ms": "m/s"}
-
-_PLACES = "site station sensor detector segment link camera location"
-_ROLES = {
-    "time": "time timestamp datetime date_time obtime measurement_tstamp tstamp ts date_and_time valid "
-    "observation_time measured_time measurement_time observed_at recorded_at epoch unix_time",
-    "date": "date day",
-    "site": " ".join(f"{place}{end}" for end in ("_id", "", "_uid", "_code", "_no") for place in _PLACES.split())
-    + " tmc_code tmc xd_id xd vds id",
-    "speed": "speed avg_speed average_speed mean_speed speed_avg speed_mean traffic_speed velocity spd",
-    "surface": "surface road_surface surface_state surface_status surface_condition road_condition "
-    "road_state road_surface_condition road_surface_state pavement_condition ess_surface_status "
-    "ntcip_surface_status ntcip_status ntcip_code ntcip surface_code",
-    "frame": "frame image frame_path image_path image_file picture photo",
-    "label": "label class target class_label",
-    "text": "text description",
-    "case": "case case_id id series_id sample_id",
-    "name": "name site_name station_name sensor_name",
-    "latitude": "latitude lat lat_wgs84 start_latitude",
-    "longitude": "longitude lon long lng long_wgs84 lon_wgs84 start_longitude",
-    "free_flow": "free_flow free_flow_speed reference_speed ffs",
-    "unit": "unit units speed_unit",
-}
-ROLES = {role: tuple(names.replace("_", "").split()) for role, names in _ROLES.items()}
-"""The names that each role goes by, the likeliest first, in the form that `stem` gives."""
-KNOWN = frozenset(name for names in ROLES.values() for name in names)
+KM_PER = {"km|kilomet(er|re)s?|km_?post": 1.0, "mi|miles?|mile_?post|post_?mile|pm": 1.609344}
+KM_PER |= {"m|met(er|re)s?": 0.001, "ft|feet": 0.0003048}
+SECONDS_PER = {"s|secs?|seconds?": 1.0, "mins?|minutes?": 60.0}
 
 _SPEED_UNITS = {
-    "mph": r"mph|mi[/_]h|miles?[ _]per[ _]hour",
-    "kmh": r"km[/_ ]?hr?|kph|kmph|km/t|km/u|km[ _]per[ _]h(?:our)?",
-    "ms": r"m[/_]s|mps",
+    "mph": r"mph|mi(?:les?)?(?:[/_]|[ _]per[ _])h(?:r|our)?",
+    "kmh": r"(?:km|kilomet(?:er|re)s?)(?:[/_ ]?|[ _]per[ _])h(?:r|our)?|kph|kmph|km/t|km/u|км/ч",
+    "ms": r"m[/_]s(?:ec)?|mps|(?<=speed_)ms",
 }
 _SPEED_UNIT = re.compile(
     r"[\s_,(\[]*(?:in[ _])?(?:(?<![a-z])|(?<=speed))(?:{})(?![a-z])[)\]]?".format(
@@ -48,11 +26,26 @@ _TEMPERATURE = re.compile(r"(^|_)(air|road|surface)?(temp|tmp|temperature|dew_?(
 _DEGREES = re.compile(r"_(?:in_)?(?:deg(?:rees)?_?|o)?(c|f|k|celsius|fahrenheit|kelvin)$")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**16)
 def key(name: str) -> str:
     """`Air Temp (°C)` as `air_temp_c`. Letters of any script stay."""
     text = unicodedata.normalize("NFKC", name).casefold()
     return "_".join("".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in text).split())
+
+
+def words(name: str) -> str:
+    """As `key`, and `airTemp` as `air_temp`."""
+    return key(re.sub("(?<=[a-z])(?=[A-Z])", "_", name))
+
+
+def says(name: str, pattern: str) -> bool:
+    """Whether whole words of a name match a pattern."""
+    return re.search(f"(^|_)({pattern})(_|$)", words(name)) is not None
+
+
+def scale(name: str, units: dict[str, float]) -> float | None:
+    """The size of the unit that a name states, by KM_PER or SECONDS_PER."""
+    return next((size for pattern, size in units.items() if says(name, pattern)), None)
 
 
 def speed_unit(text: str) -> str | None:
@@ -66,7 +59,7 @@ def without_speed_unit(name: str) -> str:
     return _SPEED_UNIT.sub("", name).strip() or name
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**16)
 def stem(name: str) -> str:
     """A name without case, punctuation, unit or remark: `Time Stamp (UTC)` as `timestamp`."""
     bare = re.sub(r"[(\[].*[)\]]", "", without_speed_unit(name))
@@ -78,7 +71,7 @@ def field_name(name: str) -> tuple[str, str | None]:
 
     Temperatures are converted, so that `Air temp (°F)` and `air_temp_c` are one field.
     """
-    plain = key(re.sub("(?<=[a-z])(?=[A-Z])", "_", name))
+    plain = words(name)
     degrees = _DEGREES.search(plain)
     if _TEMPERATURE.search(plain) or (degrees and re.search("[°℃℉]|air|road|dew", name.lower())):
         return _DEGREES.sub("", plain) + "_c", degrees[1][0] if degrees else ""

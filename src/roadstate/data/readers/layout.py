@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from roadstate.data.readers.cells import is_blank, is_number
-from roadstate.data.readers.headers import KNOWN, ROLES, stem
+from roadstate.data.readers.headers import stem
+from roadstate.data.readers.vocabulary import KNOWN, ROLES
 
-Rows = list[list[str]]
+Cells = list[list[str]]
 
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
@@ -37,7 +38,7 @@ def is_date(cell: str) -> bool:
     return _DATE.match(cell) is not None
 
 
-def date_column(rows: Rows) -> int | None:
+def date_column(rows: Cells) -> int | None:
     """The first column in which the later rows mostly hold a date."""
     later = [row for row in rows if any(row)]
     later = later[len(later) // 2 :][:20]
@@ -53,7 +54,7 @@ def _names(row: list[str]) -> int:
     return sum(stem(cell) in KNOWN for cell in row[:200] + row[200:][-5:] if cell)
 
 
-def _is_header(top: list[str], below: Rows) -> bool:
+def _is_header(top: list[str], below: Cells) -> bool:
     """Whether the first row of a table with no dates is a header: words, a known name, or 0, 1, 2 and so on."""
     cells = [cell for cell in top[1:] if not is_blank(cell)]
     if 2 * sum(map(is_number, cells)) < len(cells):
@@ -65,7 +66,7 @@ def _is_header(top: list[str], below: Rows) -> bool:
     return numbered or (_names(top) > 0 and stem(top[0]) not in ROLES["date"])
 
 
-def _header_row(rows: Rows, used: list[int], dates: int | None) -> tuple[int, bool]:
+def _header_row(rows: Cells, used: list[int], dates: int | None) -> tuple[int, bool]:
     """The row at which the table begins, and whether it is a header."""
     if dates is not None:
         dated = [dates < len(rows[n]) and is_date(rows[n][dates]) for n in used[:100]]
@@ -93,7 +94,7 @@ def _is_units(row: list[str]) -> bool:
     )
 
 
-def find_layout(rows: Rows) -> Layout | None:
+def find_layout(rows: Cells) -> Layout | None:
     """The layout of trimmed rows, or None if they are empty. A row of units under the header joins it."""
     used = [n for n, row in enumerate(rows) if any(row) and not (row[0].startswith("#") and _filled(row) < 3)]
     if not used:

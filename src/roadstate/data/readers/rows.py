@@ -1,6 +1,6 @@
-"""The time and the site of every row, gathered over all the tables of a data set."""
+"""The time, site and lane of every row, gathered over all the tables of a data set, and so its cell."""
 
-import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,17 +9,55 @@ import polars as pl
 
 from roadstate.data import limits
 from roadstate.data.readers import cells
-from roadstate.data.readers.cells import Coded, text
-from roadstate.data.readers.columns import Sheet
+from roadstate.data.readers.cells import Coded
+from roadstate.data.readers.columns import ONLY_SITE, Sheet
+from roadstate.data.readers.combining import Meeting
 from roadstate.data.readers.context import Context
-from roadstate.data.readers.dates import parse_times
-from roadstate.data.readers.grid import Grid
+from roadstate.data.readers.dates import flag_time
+from roadstate.data.readers.placing import settle_step, steps_of, timed_rows
 from roadstate.data.readers.sites import SiteFacts
 from roadstate.data.readers.time_columns import time_cells
 from roadstate.errors import RoadstateError
 
-ONLY_SITE = "site-1"
-"""The id of the one site of a table that names none."""
+
+@dataclass(frozen=True)
+class Placed:
+    """Where the n rows go. Each array is [n], with -1 for a row that has no place."""
+
+    sites: Coded
+    lanes: np.ndarray
+    steps: np.ndarray
+    early_s: np.ndarray
+    """How long before its step each row was read."""
+    lost: np.ndarray
+    """0 for a row that has a place, and else its cause, counted from 1."""
+    causes: tuple[str, ...]
+    timing: dict[str, Any]
+    """The fields of `TimeTable` that concern time."""
+    resends: bool
+
+    def meeting(self, rows: np.ndarray | slice = np.s_[:]) -> Meeting:
+        """Some or all of the rows, on the grid of all steps and sites."""
+        shape = (len(self.timing["times"]), len(self.sites.names))
+        steps = self.steps[rows]
+        numbers = np.where(steps < 0, -1, steps * np.int32(shape[1]) + self.sites.codes[rows])
+        return Meeting(numbers, shape, self.early_s[rows], self.lanes[rows], self.resends)
+
+    def count(self, valid: np.ndarray, used: np.ndarray, context: Context, rows: np.ndarray | slice = np.s_[:]) -> None:
+        """Account for the `valid` readings of some or all rows: each is `used`, has no place, or was replaced."""
+        context.readings_used += np.count_nonzero(valid & used)
+        if (unused := valid & ~used).any():
+            counts = np.bincount(self.lost[rows][unused])
+            for cause, count in zip(("replaced by a later reading", *self.causes), counts, strict=False):
+                context.leave_out(cause, count)
+
+
+def _cuts(context: Context) -> tuple[str, ...] | None:
+    dates = {"--validation-from": context.options.validation_from, "--test-from": context.options.test_from}
+    seconds = [flag_time(date, flag, context)[0] for flag, date in dates.items() if date]
+    if seconds and seconds[0] >= seconds[-1]:
+        raise RoadstateError("Give both --validation-from and a later --test-from, like 2024-01-31.")
+    return tuple(str(np.datetime64(time, "s")) for time in seconds) or None
 
 
 @dataclass
@@ -29,80 +67,102 @@ class Rows:
     context: Context
     facts: SiteFacts = field(default_factory=SiteFacts)
     count: int = 0
-    _times: list[Coded] = field(default_factory=list)
-    _sites: list[Coded] = field(default_factory=list)
-    _unnamed: dict[int, str] = field(default_factory=dict)
-    """The file of each batch that names no site."""
+    wanted: np.ndarray | None = None
+    """[n] if set, a site with none of these rows is left out."""
+    _sheets: list[Sheet] = field(default_factory=list)
+    """The sheet of each batch."""
+    _keys: dict[str, list[Coded]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, sheet: Sheet, batch: pl.DataFrame) -> None:
-        """Take a batch's times and sites."""
-        roles = sheet.roles
-        if "time" not in roles:
-            raise sheet.lacks("time", "--time-column")
+        """Take a batch's times, sites and lanes."""
+        if "time" not in sheet.roles:
+            raise sheet.lacks("time", "--time-column, or for rows at even steps give --start and --step-min")
         self.count += batch.height
         limits.ROWS.check(self.count, self.context.about.name)
-        self._times.append(time_cells(sheet.table, roles, batch))
-        if "site_part" in roles:
-            ids = text(batch.to_series(roles["site"])) + " " + text(batch.to_series(roles["site_part"]))
-        elif "site" in roles:
-            ids = batch.to_series(roles["site"])
-        else:
-            ids = pl.repeat(ONLY_SITE, batch.height, eager=True)
-            self._unnamed[len(self._sites)] = sheet.table.name.split(".")[0]
-        self._sites.append(Coded.of(ids))
-        limits.SITES.check(len(self._sites[-1].names), sheet.table.name)
-        self.facts.add(sheet, batch, ids)
+        self._sheets.append(sheet)
+        self._keys["time"].append(time_cells(sheet.table, sheet.roles, batch))
+        for role, column in {
+            "site": sheet.roles.get("site"),
+            "part": sheet.part,
+            "lane": sheet.roles.get("lane"),
+        }.items():
+            absent = Coded.repeat(ONLY_SITE if role == "site" else None, batch.height)
+            self._keys[role].append(absent if column is None else Coded.of(batch.to_series(column)))
+        limits.SITES.check(len(self._keys["site"][-1].names), sheet.table.name)
+        self.facts.add(sheet, batch)
 
-    def name_sites_by_file(self) -> None:
-        """Files without a site column are one site's days, unless they share their times: then a site each."""
-        if len(set(self._unnamed.values())) < 2:
+    def _name_sites_by_file(self) -> None:
+        """Tables with no site column are one site's, unless they share their times. Then a folder or file is one."""
+        unnamed = {n: sheet for n, sheet in enumerate(self._sheets) if "site" not in sheet.roles}
+        if len({id(sheet) for sheet in unnamed.values()}) < 2:
             return
-        times = pl.concat([self._times[batch].names for batch in self._unnamed])
-        if 3 * times.n_unique() <= 2 * len(times):
-            self.context.note("The files name no site and share their times, so each is a site of its name.")
-            for batch, name in self._unnamed.items():
-                self._sites[batch] = Coded(pl.Series([name]), self._sites[batch].codes)
+        times = pl.concat(self._keys["time"][n].names.to_frame("time").with_columns(batch=pl.lit(n)) for n in unnamed)
+        for level in range(4):
+            names = {n: (ONLY_SITE, *sheet.table.places())[level] for n, sheet in unnamed.items()}
+            # Tables of other quantities complete a site's rows, and are no other site's.
+            groups = {n: hash((names[n], "surface" in sheet.roles)) for n, sheet in unnamed.items()}
+            if 3 * times.n_unique(["time", pl.col("batch").replace_strict(groups)]) > 2 * times.height:
+                break
+        if level:
+            self.context.note("The tables name no site and share their times, so each folder or file names one.")
+            for n, name in names.items():
+                self._keys["site"][n] = Coded.repeat(name, len(self._keys["site"][n].codes))
 
-    def finish(self) -> tuple[Coded, list[str], np.ndarray]:
-        """[n] times, the sites' ids in natural order, and [n] each row's site or -1."""
-        if not self.count:
-            raise RoadstateError(f"{self.context.about.name} has a header but no rows. Give a file with readings.")
-        times, sites = Coded.join(self._times), Coded.join(self._sites)
-        self._times, self._sites = [], []
-        limits.SITES.check(len(sites.names), self.context.about.name)
+    def _sites(self) -> Coded:
+        """The sites in natural order. Two directions of one id are two sites."""
+        sites, parts = Coded.join(self._keys.pop("site")), Coded.join(self._keys.pop("part"))
         spellings = cells.names(sites.names).str.replace(r"^'([=+\-@])", "$1")  # as our own output guards them
         if spellings.str.contains(r"^\d+\.0$").all():  # whole numbers that went through a float
             spellings = spellings.str.strip_suffix(".0")
         sites = sites.respelled(spellings)
-        names = sites.names.to_list()
-        order = sorted(range(len(names)), key=lambda n: (re.sub(r"\d+", lambda d: d[0].zfill(20), names[n]), names[n]))
-        return times, [names[n] for n in order], sites.spread(np.argsort(order).astype(np.int32), -1)
+        if len(parts.names):
+            sheet = next(sheet for sheet in self._sheets if sheet.part is not None)
+            both = sites.beside(parts)
+            directed = np.count_nonzero(~both.names.is_in(sites.names.implode()).to_numpy())
+            if "site_part" in sheet.roles or directed > len(np.unique(sites.codes[parts.codes >= 0])):
+                names = [sheet.table.header[n] for n in (sheet.roles.get("site"), sheet.part) if n is not None]
+                self.context.settled.setdefault("columns", {}).setdefault("site", "+".join(names))
+                self.context.columns[names[-1]] = "site"
+                sites = both
+        limits.SITES.check(len(sites.names), self.context.about.name)
+        return sites.sorted()
 
+    def place(self, *, step_s: int | None = None, values_per_site: int = 1, by_file: bool = True) -> Placed:
+        """Give each row its step. `step_s` counts where neither a flag nor the model sets one."""
+        context = self.context
+        if not self.count:
+            raise RoadstateError(f"{context.about.name} has a header but no rows. Give a file with readings.")
+        if by_file:
+            self._name_sites_by_file()
+        form = self._sheets[0].format
+        # Each lane of each site, in each kind of table, has its own run of times.
+        kinds = np.unique([str(sheet.table.header) for sheet in self._sheets], return_inverse=True)[1]
+        series = np.repeat(kinds.astype(np.int64), [len(times.codes) for times in self._keys["time"]])
+        times, sites = Coded.join(self._keys.pop("time")), self._sites()
+        lanes = Coded.join(self._keys.pop("lane")).sorted().codes + 1
+        series += (sites.codes * np.int64(lanes.max() + 1) + lanes) * (kinds.max() + 1)
 
-def placed_sites(
-    grid: Grid, ids: list[str], sites: np.ndarray, wanted: np.ndarray | None = None
-) -> tuple[list[str], np.ndarray]:
-    """The ids and [n] site numbers without the sites that have no row on the grid, such as a footer's `Total`."""
-    used = np.zeros(len(ids), bool)
-    used[sites[grid.rows if wanted is None else grid.rows[wanted[grid.rows]]]] = True
-    if used.all():
-        return ids, sites
-    return [site for site, kept in zip(ids, used, strict=True) if kept], np.maximum(used.cumsum(dtype=np.int32) - 1, 0)[
-        sites
-    ]
-
-
-def time_fields(grid: Grid, context: Context) -> dict[str, Any]:
-    """The fields of `TimeTable` that the grid and the flags for the spans give."""
-    dates = (context.options.validation_from, context.options.test_from)
-    cuts = None
-    if any(dates):
-        quiet = Context(context.about, context.options, context.fallback)
-        seconds = parse_times(pl.Series([date or "" for date in dates]), None, quiet)[0]
-        if not seconds[0] < seconds[1]:
-            raise RoadstateError(
-                f"The spans cannot begin on {dates[0]!r} and {dates[1]!r}. "
-                "Give both --validation-from and a later --test-from, like 2024-01-31."
-            )
-        cuts = tuple(str(time) for time in seconds.astype(np.int64).astype("M8[s]"))
-    return {"times": grid.times, "step_s": grid.step_s, "utc_offsets_s": grid.utc_offsets_s, "cuts": cuts}
+        placing, clock = timed_rows(times, sites, series, form, context)
+        if self.wanted is not None and self.wanted[placing.rows].any():
+            placing.drop("no speed at its site", sites.among(np.flatnonzero(self.wanted)).codes[placing.rows] < 0)
+        sites = sites.among(placing.rows)  # A footer's `Total` has no time, and is no site.
+        step = settle_step(placing, series, form, step_s, context)
+        points = steps_of(placing, clock, times, sites, len(sites.names) * values_per_site, context)
+        steps, early = np.full(self.count, -1, np.int32), np.zeros(self.count, np.int32)
+        before, early[placing.rows] = np.divmod(points[0] - placing.running, step)
+        steps[placing.rows] = -before
+        if between := np.count_nonzero(early):
+            context.note(f"{between:,} rows between grid points went to the next one, {step / 60:g} min apart.")
+        ahead = clock.offset_at(points)
+        timing = {
+            "times": (points + ahead).astype("M8[s]"),
+            "step_s": step,
+            "utc_offsets_s": ahead.astype(np.int32) if clock.is_utc else None,
+            "cuts": _cuts(context),
+        }
+        lost = np.zeros(self.count, np.int8)
+        for number, rows in enumerate(placing.lost.values(), 1):
+            lost[rows] = number
+        return Placed(
+            sites, lanes, steps, early, lost, tuple(placing.lost), timing, context.given("repeats") != "combine"
+        )

@@ -9,12 +9,12 @@ import polars as pl
 from roadstate.data import limits
 from roadstate.data.readers import cells
 from roadstate.data.readers.columns import Sheet
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.readers.headers import key
 from roadstate.data.readers.layout import is_date
 from roadstate.data.surface_classes import state_key
-from roadstate.data.types import SeriesSet
-from roadstate.errors import RoadstateError
+from roadstate.data.types import UNUSED, SeriesSet
+from roadstate.errors import Question, RoadstateError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,25 +51,25 @@ def _label_column(sheet: Sheet, columns: list[int], context: Context) -> int | N
             return columns[0] if len(hits) >= 5 and all(hits) and not any(sheet.table.header) else None
         return columns[0] if len(columns) == fallback.series_length + 1 or any(hits) else None
     measured = len(set(first)) > max(len(first) / 2, 10) and any(re.search(r"[.,]\d*[1-9]", cell) for cell in first)
-    return None if measured or _numbered([sheet.table.header[n] for n in columns]) else columns[0]
+    return None if measured or numbered([sheet.table.header[n] for n in columns]) else columns[0]
 
 
-def _numbered(names: list[str]) -> list[int] | None:
+def numbered(names: list[str]) -> list[int] | None:
     """The number in each of names like t0, t1, t2, which differ in nothing else."""
     parts = [re.fullmatch(r"(\D+)(\d+)(\D*)", key(name)) for name in names]
     alike = len({part and (part[1], part[3]) for part in parts}) == 1 and all(parts)
     return [int(part[2]) for part in parts if part] if alike else None
 
 
-def _value_columns(sheet: Sheet, columns: list[int], context: Context) -> list[int]:
+def value_columns(sheet: Sheet, columns: list[int], context: Context) -> list[int]:
     """The columns of numbers: in the order of their numbered names, or in the model's if they have its names."""
     header = sheet.table.header
     if not any(header):
         return columns
-    if wordy := {column for column in columns if _is_wordy(sheet, column)}:
-        context.note(f"Left out the columns {some(header[column] for column in sorted(wordy))}, which hold text.")
+    wordy = {column for column in columns if _is_wordy(sheet, column)}
+    context.columns |= {header[n]: UNUSED + "it holds text" if n in wordy else "values" for n in columns}
     columns = [column for column in columns if column not in wordy]
-    if numbers := _numbered([header[column] for column in columns]):
+    if numbers := numbered([header[column] for column in columns]):
         return [column for _, column in sorted(zip(numbers, columns, strict=True))]
     by_name = {key(header[column]): column for column in columns}
     if len(by_name) < len(columns):
@@ -103,8 +103,15 @@ def table_cases(sheet: Sheet, context: Context) -> list[Cases]:
     if headed:
         # A first column called `site` holds the class, where no other is named for it.
         columns = sheet.others("label", "text", "case", "site" if "label" in roles or roles.get("site") else "")
+        sheet.account(("label", "text", "case"), context)
     label = _label_column(sheet, columns, context)
-    columns = _value_columns(sheet, [column for column in columns if column != label], context)
+    settled = context.options.task or context.options.unlabelled or context.fallback.series_length
+    if label is None and not headed and not settled:
+        doubt = f"{table.name} has no header, no times and no labels. Its rows may be steps in time, or series."
+        raise Question(doubt, "--start 2024-01-01T00:00 --step-min 5", "--unlabelled")
+    if headed and label is not None:
+        context.columns[table.header[label] or "column 1"] = "label"
+    columns = value_columns(sheet, [column for column in columns if column != label], context)
     if len(columns) < 2:
         raise RoadstateError(
             f"{table.name} has no column of times and no series of numbers. "

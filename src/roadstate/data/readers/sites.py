@@ -1,4 +1,4 @@
-"""Names, coordinates and free-flow speeds: from a sites file, or from columns beside the readings."""
+"""What is known of each site: from a sites file, or from columns beside the readings."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
@@ -7,15 +7,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from roadstate.data.ranges import LATITUDE, LONGITUDE, SPEED
+from roadstate.data.ranges import LATITUDE, LONGITUDE, SPEED, Range
 from roadstate.data.readers import cells
-from roadstate.data.readers.columns import Sheet
+from roadstate.data.readers.columns import FACTS, ROAD_FACTS, Sheet
 from roadstate.data.readers.context import Context, some
-from roadstate.data.readers.headers import MPH_IN, speed_unit
-from roadstate.data.types import Site
+from roadstate.data.readers.headers import KM_PER, MPH_IN, scale, speed_unit
+from roadstate.data.types import UNUSED, Site
 from roadstate.errors import RoadstateError
 
-FACTS = ("name", "latitude", "longitude", "free_flow")
+_TEXTS = ("name", "road", "direction")
+_BOUNDS = {
+    "latitude": LATITUDE,
+    "longitude": LONGITUDE,
+    "end_latitude": LATITUDE,
+    "end_longitude": LONGITUDE,
+    "free_flow_mph": replace(SPEED, low=1),
+    "length_km": Range("length", "", 1e-6, 1000),
+}
 
 
 def unpadded(site: str) -> str:
@@ -23,64 +31,67 @@ def unpadded(site: str) -> str:
     return site.lstrip("0") if site.isdigit() else site
 
 
+def _fact(sheet: Sheet, fact: str, column: pl.Series) -> list[Any]:
+    """A column's values as `Site` has them. A free-flow speed with no unit stays as written."""
+    if fact in _TEXTS:
+        return cells.text(column).to_list()
+    header, values = sheet.table.header[sheet.roles[fact]], cells.numbers(column, sheet.table.decimal)[0]
+    if fact.endswith("_km"):
+        values *= scale(header, KM_PER) or np.nan
+    if fact == "free_flow":
+        values /= MPH_IN[speed_unit(header) or "mph"]
+    return pl.Series(values.round(9), nan_to_null=True).to_list()
+
+
 @dataclass
 class SiteFacts:
     """For each site and fact, how often each value was given. The commonest counts."""
 
     seen: dict[str, dict[str, Counter[Any]]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(Counter)))
+    source: str = ""
+    """The name of the sites file."""
+    free_flow_unit: str | None = None
 
-    def add(self, sheet: Sheet, batch: pl.DataFrame, ids: pl.Series) -> None:
-        """Take what a batch says of its sites."""
-        header = sheet.table.header
-        for fact in FACTS:
-            if (column := sheet.roles.get(fact)) is None:
-                continue
-            pairs = (
-                pl.DataFrame({"site": ids, "value": batch.to_series(column)})
-                .group_by("site", "value", maintain_order=True)
-                .len()
-            )
-            values = (
-                cells.text(pairs["value"]) if fact == "name" else cells.numbers(pairs["value"], sheet.table.decimal)[0]
-            )
-            unit = speed_unit(header[column]) if fact == "free_flow" else None
-            for site, value, count in zip(cells.names(pairs["site"]), values, pairs["len"], strict=True):
-                if site and value is not None and value == value:
-                    self.seen[site][fact][value, unit] += count
+    def add(self, sheet: Sheet, batch: pl.DataFrame) -> None:
+        """Take what a batch says of its sites. It holds for the id, and for the id with its direction."""
+        known = FACTS + ROAD_FACTS if sheet.has_speeds or sheet.lists_sites else FACTS
+        facts = {fact: batch.to_series(sheet.roles[fact]) for fact in known if fact in sheet.roles}
+        if not facts:
+            return
+        if "free_flow" in facts:
+            self.free_flow_unit = speed_unit(sheet.table.header[sheet.roles["free_flow"]])
+        part = sheet.roles.get("site_part", sheet.roles.get("direction"))
+        keys = {"id": sheet.site_cells(batch), "part": None if part is None else batch.to_series(part)}
+        distinct = pl.DataFrame(keys | facts).group_by(pl.all()).len()
+        ids, parts = cells.names(distinct["id"]).to_list(), cells.text(distinct["part"]).to_list()
+        for fact in facts:
+            for site, way, value, count in zip(
+                ids, parts, _fact(sheet, fact, distinct[fact]), distinct["len"], strict=True
+            ):
+                for name in (site, f"{site} {way}")[: 2 if way else 1] if site and value is not None else ():
+                    self.seen[name][fact][value] += count
 
-    def of(self, site: str, unit: str, context: Context) -> dict[str, Any]:
-        """A site's facts as fields of `Site`. A free-flow speed with no unit is in the readings' `unit`."""
-        found = {}
-        for fact, counts in self.seen.get(site, {}).items():
-            value, stated = counts.most_common(1)[0][0]
-            if fact == "free_flow":
-                fact, value = "free_flow_mph", round(value / MPH_IN[stated or unit], 9)
-            bounds = {"latitude": LATITUDE, "longitude": LONGITUDE, "free_flow_mph": replace(SPEED, low=1)}.get(fact)
-            if bounds and bounds.outside(np.array(value)):
-                context.mask(f"{fact} out of range", 1)
-            else:
-                found[fact] = float(value) if bounds else value
-        return found
+    def of(self, site: str) -> dict[str, Any]:
+        """A site's facts. One direction of a road has those of the whole, where it has none of its own."""
+        facts = self.seen.get(site) or self.seen.get(site.rpartition(" ")[0], {})
+        return {fact: max(sorted(counts), key=counts.__getitem__) for fact, counts in facts.items()}
 
 
-def as_sites(sheet: Sheet) -> Sheet | None:
-    """The sheet as a table of sites, if it is one. With no header, that is an id, a latitude and a longitude."""
-    table = sheet.table
-    if not any(table.header) and len(table.header) == 3 and table.dates is None:
-        return replace(sheet, roles={"site": 0, "latitude": 1, "longitude": 2})
-    return sheet if "site" in sheet.roles and any(fact in sheet.roles for fact in FACTS) else None
-
-
-def _listed(sheets: list[Sheet]) -> SiteFacts:
-    facts = SiteFacts()
-    for given in sheets:
-        if (sheet := as_sites(given)) is None:
+def listed_sites(sheets: list[Sheet]) -> SiteFacts:
+    """The facts in tables of sites. With no header, such a table has an id, a latitude and a longitude."""
+    facts = SiteFacts(source=sheets[0].table.name if sheets else "")
+    for sheet in sheets:
+        if not any(sheet.table.header) and len(sheet.table.header) == 3 and sheet.table.dates is None:
+            sheet = replace(sheet, roles={"site": 0, "latitude": 1, "longitude": 2})
+        kept = ("site", "site_part", *FACTS, *ROAD_FACTS)
+        sheet = replace(sheet, roles={role: column for role, column in sheet.roles.items() if role in kept})
+        if not sheet.lists_sites:
             raise RoadstateError(
-                f"{given.table.name} is no table of sites: its columns are {some(given.table.header)}. "
-                "Give it site, and any of name, latitude, longitude, free_flow_mph."
+                f"{sheet.table.name} is no table of sites: its columns are {some(sheet.table.header)}. "
+                "Give it site, and any of name, latitude, longitude, free_flow_mph, length_km."
             )
         for batch in sheet.table.batches():
-            facts.add(sheet, batch, batch.to_series(sheet.roles["site"]))
+            facts.add(sheet, batch)
     return facts
 
 
@@ -93,22 +104,36 @@ def _respelled(ids: list[str], spellings: list[str]) -> list[str]:
     ]
 
 
+def _checked(facts: SiteFacts, site: str, unit: str, context: Context) -> dict[str, Any]:
+    """A site's facts as fields of `Site`. A free-flow speed with no unit is in the readings' `unit`."""
+    found = facts.of(site)
+    if "free_flow" in found:
+        found["free_flow_mph"] = round(found.pop("free_flow") / MPH_IN["mph" if facts.free_flow_unit else unit], 9)
+    for fact in [fact for fact in found.keys() & _BOUNDS.keys() if _BOUNDS[fact].outside(found[fact])]:
+        context.mask(f"{fact} out of range", 1)
+        del found[fact]
+    return found
+
+
 def describe_sites(
-    ids: list[str], inline: SiteFacts, listings: list[Sheet], unit: str, context: Context
+    ids: list[str], inline: SiteFacts, listed: SiteFacts, unit: str, context: Context
 ) -> tuple[Site, ...]:
-    """A `Site` for each id. A sites file overrides the columns beside the readings."""
-    listed = _listed(listings)
+    """A `Site` for each id. A sites file overrides the columns beside the readings, and a flag overrides both."""
     entries = _respelled(ids, list(listed.seen))
-    if listings and (absent := [site for site in entries if site not in listed.seen]):
-        if len(absent) == len(ids) and context.options.sites:
+    if listed.source and (absent := [site for site in entries if not listed.of(site)]):
+        if len(absent) == len(ids) and context.options.sites and not context.fallback.step_s:
             raise RoadstateError(
-                f"{listings[0].table.name} lists none of the data's sites, such as {some(ids, 3)}. "
-                "Use the same ids in both."
+                f"{listed.source} lists none of the data's sites, such as {some(ids, 3)}. Use the same ids in both."
             )
-        context.note(f"{listings[0].table.name} does not list the sites {some(absent, 5)}.")
+        context.note(f"{listed.source} does not list the sites {some(absent, 5)}.")
+    for name, role in context.columns.items():
+        if role in ("length", "position") and not scale(name, KM_PER):
+            context.columns[name] = UNUSED + "its name gives no unit, such as _km or _miles"
     known = _respelled(ids, list(context.fallback.padded_sites))
     context.settled["padded_sites"] = tuple(site for site in known if unpadded(site) != site)
+    free_flow = context.nominal_mph or context.options.free_flow_mph
+    flagged = {"free_flow_mph": free_flow} if free_flow else {}
     return tuple(
-        Site(id=name, **(inline.of(site, unit, context) | listed.of(entry, unit, context)))
+        Site(id=name, **_checked(inline, site, unit, context) | _checked(listed, entry, unit, context) | flagged)
         for site, entry, name in zip(ids, entries, known, strict=True)
     )

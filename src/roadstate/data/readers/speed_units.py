@@ -8,12 +8,14 @@ import polars as pl
 
 from roadstate.data.ranges import SPEED
 from roadstate.data.readers import cells
-from roadstate.data.readers.columns import Sheet, position
+from roadstate.data.readers.columns import Sheet
 from roadstate.data.readers.context import Context, some
-from roadstate.data.readers.headers import MPH_IN, UNIT_NAMES, speed_unit
-from roadstate.errors import RoadstateError
+from roadstate.data.readers.headers import MPH_IN, UNIT_NAMES, says, speed_unit
+from roadstate.data.readers.vocabulary import METRIC_SPEED
+from roadstate.errors import Question, RoadstateError
 
 MOST_LIKELY_MPH = 85
+_UNITS = ("--unit kmh", "--unit mph")
 
 
 @dataclass
@@ -21,11 +23,13 @@ class Cleaner:
     """Turns cells into mph, and keeps count of what it assumed and blanked."""
 
     context: Context
+    free_flow_unit: str | None
+    """The unit of the free-flow speeds that a sites file or a flag gives."""
     units: Counter[str] = field(default_factory=Counter)
     unstated: bool = False
 
     def unit(self, sheet: Sheet, column: int) -> str:
-        """The unit of a column: from the file, else a flag, the format, the model's file, or mph."""
+        """The unit of a column: from the file, else a flag, the format, related speeds, the model's file, or mph."""
         table, flag = sheet.table, self.context.options.unit
         hints = [table.header[column], table.head[0][column], table.title]
         stated = next(filter(None, map(speed_unit, hints)), None)
@@ -34,14 +38,20 @@ class Cleaner:
                 f"{table.name} gives speeds in {UNIT_NAMES[stated]}, but --unit says {flag}. Drop the flag."
             )
         known = stated or flag or sheet.format.unit
+        if known or "unit" in sheet.roles:
+            return known or self.context.fallback.unit or "mph"
+        beside = speed_unit(table.header[sheet.roles["free_flow"]]) if "free_flow" in sheet.roles else None
+        if self.context.fallback.unit_from != "flag":
+            if related := beside or self.free_flow_unit:
+                return related
+            if says(table.header[column], METRIC_SPEED):
+                raise Question(f"{table.name} gives no unit for {table.header[column]!r}.", *_UNITS)
         top = table.head[0][column]
-        is_word = not (cells.is_blank(top) or cells.is_number(top)) and column != sheet.roles.get("speed")
-        self.unstated |= not known and not is_word and "unit" not in sheet.roles
-        return known or self.context.fallback.unit or "mph"
+        self.unstated |= cells.is_blank(top) or cells.is_number(top) or column == sheet.roles.get("speed")
+        return self.context.fallback.unit or "mph"
 
     def mph(self, values: np.ndarray, units: list[str], sheet: Sheet, batch: pl.DataFrame) -> np.ndarray:
         """[rows, columns] in mph, with NaN for every reading that is none."""
-        context = self.context
         scale = np.array([MPH_IN[unit] for unit in units])
         if "unit" in sheet.roles:
             named = cells.Coded.of(batch.to_series(sheet.roles["unit"]))
@@ -52,52 +62,56 @@ class Cleaner:
         self.units.update(units)
         if (scale != 1).any():
             values = np.round(values / scale, 9)  # so that a speed on a class bound stays on it
-        blanked = {"speed out of range": SPEED.outside(values)}
-        if context.given("zero_is_standstill") or sheet.format.zero_is_standstill:
-            context.note("A speed of 0 is a standstill.")
+        self.context.readings_in += np.count_nonzero(~np.isnan(values))
+        self.blank(values, "speed out of range", SPEED.outside(values))
+        if self.context.given("zero_is_standstill") or sheet.format.zero_is_standstill:
+            self.context.note("A speed of 0 is a standstill.")
         else:
-            blanked["speed of 0"] = values == 0
-        if sheet.format.observed and (column := position(sheet.table.header, sheet.format.observed)) is not None:
-            observed = cells.numbers(batch.to_series(column), sheet.table.decimal)[0]
-            blanked["imputed (0% observed)"] = (observed == 0)[:, None] & (values > 0)
-        for cause, where in blanked.items():
-            context.mask(cause, np.count_nonzero(where))
-            values[where] = np.nan
+            self.blank(values, "speed of 0", values == 0)
         return values
+
+    def blank(self, values: np.ndarray, cause: str, where: np.ndarray) -> None:
+        """Leave out the readings for which `where` holds."""
+        self.context.leave_out(cause, np.count_nonzero(~np.isnan(values[where])))
+        values[where] = np.nan
+
+    def count_words(self, count: int) -> None:
+        """Text in place of a speed is a reading too."""
+        self.context.readings_in += count
+        self.context.leave_out("text in place of a speed", count)
 
     def _check_mph(self, speed: np.ndarray) -> None:
         """Ask for the unit where the sites' 85th percentiles on the training span are too fast for mph."""
         early = speed[: max(int(0.7 * len(speed)), 1)]
-        columns = (column[~np.isnan(column)] for column in (speed if np.isnan(early).all() else early).T)
+        early = np.sort((speed if np.isnan(early).all() else early)[:: 1 + len(early) // 5000], axis=0)
+        counts = np.count_nonzero(~np.isnan(early), axis=0)
         # A few fast readings are no reason to doubt what the model's whole record showed.
-        least = 50 if self.context.fallback.unit_from == "rule" else 0
-        fast = [np.percentile(column, 85) for column in columns if len(column) > least]
-        if fast and np.median(fast) > MOST_LIKELY_MPH:
-            raise RoadstateError(
-                f"{self.context.about.name} gives no unit, and its free-flow speed of {np.median(fast):.0f} is "
-                "high for mph. Give --unit kmh or --unit mph."
-            )
+        sites = np.flatnonzero(counts > (50 if self.context.fallback.unit_from == "rule" else 0))
+        fast = np.median(early[(0.85 * (counts[sites] - 1)).round().astype(int), sites]) if len(sites) else 0
+        if fast > MOST_LIKELY_MPH:
+            doubt = f"{self.context.about.name} gives no unit, and its free-flow speed of {fast:.0f} is high for mph."
+            raise Question(doubt, *_UNITS)
 
     def settle(self, speed: np.ndarray) -> str:
         """Note the unit, or stop where it is in doubt."""
         context, fallback = self.context, self.context.fallback
-        unit = self.units.most_common(1)[0][0]
-        origin = "flag" if context.options.unit else "rule" if self.unstated else "file"
+        unit = max(sorted(self.units), key=self.units.__getitem__)
+        origin = "flag" if context.options.unit else "file"
         if not self.unstated:
-            context.note(f"Speeds are in {' and '.join(UNIT_NAMES[name] for name in self.units)}.")
+            context.note(f"Speeds are in {' and '.join(UNIT_NAMES[name] for name in sorted(self.units))}.")
         elif fallback.unit and fallback.unit_from == "flag":
+            origin = "model"
             context.note(f"The file gives no unit, so speeds are in {UNIT_NAMES[fallback.unit]}, as for the model.")
         elif others := {fallback.unit or "mph", *self.units} - {"mph"}:
-            raise RoadstateError(
-                f"{context.about.name} has speeds with no unit, but others of these roads were in "
-                f"{UNIT_NAMES[others.pop()]}. Give --unit kmh or --unit mph."
-            )
+            doubt = f"{context.about.name} has speeds with no unit, but others were in {UNIT_NAMES[others.pop()]}."
+            raise Question(doubt, *_UNITS)
         else:
+            origin = "assumed"
             self._check_mph(speed)
             context.note("The file gives no unit, so speeds are taken as mph; --unit names another.")
-        if zeros := context.masked["speed of 0"]:
-            context.note(
-                f"A speed of 0 is a missing reading ({zeros / speed.size:.2%} of the grid); see --zero-is-standstill."
-            )
-        context.settled |= {"unit": unit, "unit_from": origin}
+        if zeros := context.left_out["speed of 0"]:
+            share = zeros / context.readings_in
+            context.note(f"A speed of 0 is a missing reading ({share:.2%} of all); see --zero-is-standstill.")
+        context.origins["speed_unit"] = origin
+        context.settled |= {"unit": unit, "unit_from": {"assumed": "rule", "model": "flag"}.get(origin, origin)}
         return unit

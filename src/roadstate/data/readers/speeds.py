@@ -1,161 +1,185 @@
-"""Speed tables, wide or long, as one array of times by sites in mph."""
+"""Tables of speeds or travel times, as one array of times by sites in mph, with the channels beside them."""
 
-import re
-from collections import Counter
+from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from roadstate.data import limits
 from roadstate.data.readers import cells
-from roadstate.data.readers.columns import Sheet
-from roadstate.data.readers.context import Context, some
-from roadstate.data.readers.formats import PLAIN
-from roadstate.data.readers.grid import Grid, build_grid
-from roadstate.data.readers.headers import key, speed_unit, without_speed_unit
-from roadstate.data.readers.rows import Rows, placed_sites, time_fields
-from roadstate.data.readers.sites import describe_sites
+from roadstate.data.readers.columns import FACTS, ROAD_FACTS, Sheet
+from roadstate.data.readers.combining import MEAN, rule_for
+from roadstate.data.readers.context import Context
+from roadstate.data.readers.disputes import check_disputes
+from roadstate.data.readers.fields import Fields
+from roadstate.data.readers.headers import MPH_IN, SECONDS_PER, says, scale
+from roadstate.data.readers.rows import Placed, Rows
+from roadstate.data.readers.sites import SiteFacts, describe_sites
 from roadstate.data.readers.speed_units import Cleaner
-from roadstate.data.types import TimeTable
-from roadstate.errors import RoadstateError
+from roadstate.data.readers.vocabulary import qualifier
+from roadstate.data.readers.wide_speeds import read_wide
+from roadstate.data.types import UNUSED, TimeTable
+from roadstate.errors import Question, RoadstateError
 from roadstate.progress import progress
 
-_OTHER_MEASURE = re.compile("(^|_)(flow|volume|count|occupancy)(_|$)")
-_SITE_PARTS = ("direction", "dir", "bound", "carriageway", "lane")
-_NOT_SITES = {"total", "sum", "average", "mean", "year", "month", "day", "weekday", "day_of_week", "hour", "minute"}
+NOMINAL_MPH = 65.0
+"""The free-flow speed of a section of which only the travel times are known."""
+_CHECKS = ("observed", "cvalue", "imputed")
+_ROLES = ("site", "site_part", "lane", "speed", "unit", *_CHECKS, *FACTS, *ROAD_FACTS)
+_NO_CHANNELS = {
+    "it restates the speed": ("speed", "other_speed", "travel_time", "free_flow_time", "free_flow"),
+    "it rates the data, not the road": ("quality",),
+    "it is an id": ("id", "place"),
+    "it is part of the date, or a total": ("calendar",),
+    "it counts some of the traffic only": ("flow", "occupancy"),
+}
 
 
-def _site_columns(sheet: Sheet, context: Context) -> dict[str, int]:
-    """The sites of a wide table, and the column of each."""
-    table = sheet.table
-    columns = sheet.others("date", "unit", "case")
-    if not columns or ("site" in sheet.roles and sheet.roles["site"] != sheet.roles.get("case")):
-        raise sheet.lacks("speed", "--speed-column")
-
-    names_speeds = any("speed" in name.lower() or speed_unit(name) for name in table.header)
-
-    def is_site(column: int) -> bool:
-        sample = [cell for cell in table.sample(column)[:30] if not cells.is_blank(cell)]
-        wordy = len(sample) > 0 and not any(map(cells.is_number, sample)) and len(set(sample)) > 1
-        name = key(table.header[column])
-        return not wordy and name not in _NOT_SITES and not (names_speeds and _OTHER_MEASURE.search(name))
-
-    if left := [table.header[column] for column in columns if not is_site(column)]:
-        context.note(f"Left out the columns {some(left)}, which hold no site's speeds.")
-    ids = cells.names(pl.Series([without_speed_unit(name) for name in table.header])).to_list()
-    names = [(ids[n], n) for n in columns if table.header[n] not in left]
-    if not names:
-        raise sheet.lacks("speed", "--speed-column")
-    if twice := [name for name, count in Counter(name for name, _ in names).items() if count > 1]:
-        raise RoadstateError(f"{table.name} has more than one column for the site {some(twice)}. Rename or remove one.")
-    return dict(names)
+def _channel_columns(sheet: Sheet, kind: str) -> list[int]:
+    """The column with the whole road's flow or occupancy. With no total, the counts of cars and of the rest."""
+    header = sheet.table.header
+    columns = [n for n in sheet.others(*sheet.roles) if sheet.kinds[n] == kind]
+    whole = [n for n in columns if not qualifier(header[n])]
+    by_class = kind == "flow" and any(says(header[n], "normal|cars?|light|short|pkw") for n in columns)
+    return whole[:1] or (columns if by_class and len(columns) > 1 else [])
 
 
-def _mostly_clash(grid: Grid, sites: np.ndarray, values: np.ndarray) -> bool:
-    """Whether most rows share their site and time with a different row: then something else tells them apart."""
-    frame = pl.DataFrame(
-        {"site": sites[grid.rows], "step": grid.steps, "early": grid.early_s, "value": values[grid.rows]}
-    )
-    return frame.height > 5 and 2 * frame.n_unique() > 3 * frame.n_unique(["site", "step", "early"])
+def _field_columns(sheet: Sheet, context: Context) -> list[int]:
+    """The columns that may be channels. The rest are given the reason why they are not."""
+    found = []
+    for column in sheet.others(*_ROLES):
+        name, kind = sheet.table.header[column], sheet.kinds[column]
+        why = next((why for why, kinds in _NO_CHANNELS.items() if kind in kinds), None)
+        if why or column in (sheet.roles.get("label"), sheet.roles.get("case")):
+            context.columns[name] = UNUSED + (why or "it is a label or an id")
+        else:
+            found.append(column)
+    return found
 
 
-def _clash(sheet: Sheet, context: Context) -> RoadstateError:
-    return RoadstateError(
-        f"{context.about.name} has several different rows for each time at one site. Among {some(sheet.table.header)}, "
-        "name what tells sites apart with --site-column (two as in road+direction), and the --speed-column."
-    )
+def _from_travel_times(sheet: Sheet, batch: pl.DataFrame, listed: SiteFacts, rows: Rows) -> np.ndarray:
+    """[n] mph: each section's length over its travel time. With no lengths, the share of the free-flow speed."""
+    context, header = rows.context, sheet.table.header
+
+    def seconds(role: str) -> np.ndarray:
+        context.columns[header[sheet.roles[role]]] = role.replace("_", " ")
+        times = cells.numbers(batch.to_series(sheet.roles[role]), sheet.table.decimal)[0]
+        return np.where(times == 0, -1, times) * (scale(header[sheet.roles[role]], SECONDS_PER) or 1)
+
+    sites = cells.Coded.of(sheet.site_cells(batch))
+    known = {site: (rows.facts.of(site) | listed.of(site)).get("length_km", np.nan) for site in sites.names}
+    km = sites.spread(np.array(list(known.values()), float), np.nan)
+    if scale(header[sheet.roles["travel_time"]], SECONDS_PER) and not np.isnan(km).all():
+        context.note("Speeds are the sections' lengths over their travel times.")
+        context.leave_out("no length", lengthless := np.count_nonzero(np.isnan(km) & (seconds("travel_time") > 0)))
+        context.readings_in += lengthless
+        return (3600 * km / MPH_IN["kmh"] / seconds("travel_time")).round(9)
+    if "free_flow_time" not in sheet.roles:
+        doubt = f"{sheet.table.name} has travel times and no speeds. They need a unit, as in travel_time_s, and "
+        raise Question(doubt + "each site's length_km.", "--sites FILE")
+    context.nominal_mph = context.options.free_flow_mph or NOMINAL_MPH
+    context.note(f"With no lengths, a speed is {context.nominal_mph:g} mph times free-flow time over travel time.")
+    return (context.nominal_mph * np.abs(seconds("free_flow_time")) / seconds("travel_time")).round(9)
 
 
-def _read_wide(sheets: list[Sheet], rows: Rows, cleaner: Cleaner) -> tuple[Grid, list[str], np.ndarray]:
+def _not_measured(speed: np.ndarray, beside: dict[str, np.ndarray], cleaner: Cleaner) -> None:
+    """Blank the speeds that their source filled in, and the flows that it filled in with them."""
+    none = np.full(len(speed), np.nan, np.float32)
+    observed, cvalue, imputed, flow = (beside.get(name, none) for name in (*_CHECKS, "flow"))
+    filled = {
+        "imputed (0% observed)": observed == 0,
+        "filled in (no cvalue)": np.isnan(cvalue) & ~np.isnan(cvalue).all(),
+        "marked as imputed or faulty": imputed > 0,
+    }
+    for cause, where in filled.items():
+        cleaner.blank(speed, cause, where)
+        for name in beside.keys() & {"flow", "occupancy"}:
+            beside[name][where] = np.nan
+    # A column of nothing but zeros beside speeds that change was never filled.
+    if (flow > 0).any() or np.fmax.reduce(speed) == np.fmin.reduce(speed):
+        cleaner.blank(speed, "no vehicle", (flow == 0) & (speed > 0))
+
+
+def _beside(sheet: Sheet, batch: pl.DataFrame, columns: list[int]) -> np.ndarray:
+    """[n] the sum of some columns, in which true is 1 and a negative number is missing."""
+    total = np.zeros(batch.height if columns else 0, np.float32)
+    for column in columns:
+        values, words = cells.numbers(batch.to_series(column), sheet.table.decimal)
+        if words is not None:
+            values[words.str.contains("(?i)^(t|true|y|yes)$").fill_null(False).to_numpy()] = 1
+        total += np.where(values < 0, np.nan, values)
+    return total if columns else np.broadcast_to(np.float32(np.nan), batch.height)
+
+
+def _read_long(
+    sheets: list[Sheet], rows: Rows, fields: Fields, cleaner: Cleaner, listed: SiteFacts
+) -> tuple[Placed, dict[str, np.ndarray]]:
+    """The rows' places, and [T, S] for `speed` and for any `flow` and `occupancy`."""
     context = rows.context
-    ids: dict[str, int] = {}
-    blocks, words = [], Counter[str]()
+    parts: dict[str, list[np.ndarray]] = defaultdict(list)
+    rules = {}
     for sheet in progress(sheets, "reading", unit="file", disable=len(sheets) < 2):
-        columns = _site_columns(sheet, context)
-        places = [ids.setdefault(site, len(ids)) for site in columns]
-        units = [cleaner.unit(sheet, column) for column in columns.values()]
-        for batch in sheet.table.batches():
-            rows.add(sheet, batch)
-            limits.GRID.check(rows.count * len(places), context.about.name)
-            values, counts = cells.number_block(batch[:, list(columns.values())], sheet.table.decimal)
-            words.update(dict(zip(columns, counts.tolist(), strict=True)))
-            blocks.append((places, cleaner.mph(values, units, sheet, batch)))
-    limits.SITES.check(len(ids), context.about.name)
-    # Each set of columns keeps its own run of times, in which a repeat may be a clock change.
-    runs: dict[frozenset[int], int] = {}
-    run = np.concatenate(
-        [np.full(len(block), runs.setdefault(frozenset(places), len(runs)), np.int32) for places, block in blocks]
-        or [np.zeros(0, np.int32)]
-    )
-    grid = build_grid(rows.finish()[0], run, sheets[0].format, context, step_s=None, width=len(ids))
-    if _mostly_clash(grid, run, np.concatenate([np.nansum(block, axis=1) for _, block in blocks])):
-        raise _clash(sheets[0], context)
-    speed = np.full((len(grid.times), len(ids)), np.nan)
-    earliness = np.full(speed.shape, grid.step_s, np.min_scalar_type(grid.step_s))
-    start = readings = 0
-    while blocks:
-        places, block = blocks.pop(0)
-        mine = slice(*np.searchsorted(grid.rows, [start, start + len(block)]))
-        order = np.argsort(-grid.early_s[mine], kind="stable")
-        own, steps, early = grid.rows[mine][order] - start, grid.steps[mine][order], grid.early_s[mine][order]
-        for place, column in zip(places, block.T, strict=True):
-            values = column[own]
-            present = ~np.isnan(values)
-            readings += int(np.count_nonzero(present))
-            wins = present & (early <= earliness[steps, place])
-            # Of an index that repeats, NumPy keeps the last value assigned: the latest reading.
-            speed[steps[wins], place], earliness[steps[wins], place] = values[wins], early[wins]
-        start += len(block)
-    counts = np.count_nonzero(~np.isnan(speed), axis=0)
-    context.mask("replaced by a later reading", readings - counts.sum())
-    kept = {site: place for site, place in ids.items() if counts[place] or not words[site]}
-    context.mask("text in place of a speed", sum(words[site] for site in kept))
-    if len(kept) < len(ids):
-        context.note(f"Left out the columns {some(site for site in ids if site not in kept)}, which hold only text.")
-        speed = speed[:, list(kept.values())]
-    return grid, list(kept), speed
-
-
-def _read_long(sheets: list[Sheet], rows: Rows, cleaner: Cleaner) -> tuple[Grid, list[str], np.ndarray]:
-    context = rows.context
-    parts = []
-    for sheet in progress(sheets, "reading", unit="file", disable=len(sheets) < 2):
-        if "speed" not in sheet.roles:
+        if not {"speed", "travel_time"} & sheet.roles.keys():
             raise sheet.lacks("speed", "--speed-column")
-        unit = cleaner.unit(sheet, sheet.roles["speed"])
+        sheet.account(_ROLES, context)
+        further = fields.choose(sheet, _field_columns(sheet, context))
+        columns = {role: [sheet.roles[role]] if role in sheet.roles else [] for role in _CHECKS}
+        for kind in ("flow", "occupancy"):
+            columns[kind] = _channel_columns(sheet, kind)
+            context.columns |= {sheet.table.header[column]: kind for column in columns[kind]}
+            if columns[kind]:
+                rules[kind] = rule_for(sheet.table.header[columns[kind][0]])
+        unit = cleaner.unit(sheet, sheet.roles["speed"]) if "speed" in sheet.roles else "mph"
         for batch in sheet.table.batches():
+            fields.add(sheet, further, batch, rows.count)
             rows.add(sheet, batch)
-            values, words = cells.numbers(batch.to_series(sheet.roles["speed"]), sheet.table.decimal)
-            context.mask("text in place of a speed", 0 if words is None else words.count())
-            parts.append(cleaner.mph(values[:, None], [unit], sheet, batch)[:, 0])
-    rows.name_sites_by_file()
-    times, ids, sites = rows.finish()
-    values = np.concatenate([*parts, [np.nan]])  # The row -1 is the missing reading.
-    parts.clear()
-    form, usable = sheets[0].format, ~np.isnan(values)
-    grid = build_grid(times, sites, form, context, step_s=None, width=len(ids))
-    parted = any(key(sheets[0].table.header[n]) in _SITE_PARTS for n in sheets[0].others())
-    if ("site" not in sheets[0].roles or (parted and form is PLAIN)) and _mostly_clash(grid, sites, values):
-        raise _clash(sheets[0], context)
-    silent = form.drop_silent_sites and usable[grid.rows].any()
-    placed, sites = placed_sites(grid, ids, sites, usable if silent else None)
-    if silent and len(placed) < len(ids):
-        context.note(f"Left out {len(ids) - len(placed):,} stations with no measured speed, such as ramps.")
-    winners = grid.winners(sites, len(placed), usable)
-    context.mask("replaced by a later reading", np.count_nonzero(usable[grid.rows]) - np.count_nonzero(winners >= 0))
-    return grid, placed, values[winners]
+            if "speed" in sheet.roles:
+                values, words = cells.numbers(batch.to_series(sheet.roles["speed"]), sheet.table.decimal)
+                cleaner.count_words(0 if words is None else words.count())
+            else:
+                values = _from_travel_times(sheet, batch, listed, rows)
+            parts["speed"].append(cleaner.mph(values[:, None], [unit], sheet, batch)[:, 0])
+            for name, own in columns.items():
+                parts[name].append(_beside(sheet, batch, own))
+    checked = [role for role in _CHECKS if any(role in sheet.roles for sheet in sheets)]
+    beside = {name: np.concatenate(parts.pop(name) or [[]]) for name in ("speed", *checked, *rules)}
+    speed = beside.pop("speed")
+    if sheets[0].format.drop_silent_sites:
+        rows.wanted = ~np.isnan(speed)
+    if len(speed):
+        _not_measured(speed, beside, cleaner)
+    placed = rows.place()
+    meeting = placed.meeting()
+    channels = {"speed": meeting.combine(speed, MEAN, weights=beside.get("flow"))}
+    placed.count(~np.isnan(speed), meeting.used, context)
+    check_disputes(sheets, placed, meeting.disputed, context)
+    return placed, channels | {name: meeting.combine(beside[name], rule) for name, rule in rules.items()}
 
 
-def read_speeds(sheets: list[Sheet], listings: list[Sheet], context: Context) -> TimeTable:
-    """Grid the speeds of all sheets. At each grid point a site's latest valid reading counts."""
-    rows, cleaner = Rows(context), Cleaner(context)
-    is_long = any("speed" in sheet.roles for sheet in sheets)
-    grid, ids, speed = (_read_long if is_long else _read_wide)(sheets, rows, cleaner)
-    if not ids or np.isnan(speed).all():
-        causes = ", ".join(f"{count:,} × {cause}" for cause, count in context.masked.items()) or "every cell is empty"
+def read_speeds(sheets: list[Sheet], listed: SiteFacts, context: Context) -> TimeTable:
+    """Grid the speeds of all sheets. Readings that share a step and a site give their mean, weighed by flow."""
+    rows, fields = Rows(context), Fields(context)
+    cleaner = Cleaner(context, context.options.free_flow_unit or listed.free_flow_unit)
+    is_long = any({"speed", "travel_time"} & sheet.roles.keys() for sheet in sheets)
+    if is_long:
+        placed, channels = _read_long(sheets, rows, fields, cleaner, listed)
+        ids, speed = placed.sites.names.to_list(), channels.pop("speed")
+    else:
+        (placed, ids, speed), channels = read_wide(sheets, rows, fields, cleaner), {}
+    if not ids or not (context.readings_used or context.last_s is not None or context.options.as_of):
+        causes = ", ".join(f"{count:,} × {cause}" for cause, count in context.left_out.items()) or "every cell is empty"
         raise RoadstateError(f"{context.about.name} has no usable speed ({causes}). Check --speed-column and --unit.")
-    sites = describe_sites(ids, rows.facts, listings, cleaner.settle(speed), context)
-    fields = time_fields(grid, context)
+    numbers, categories = fields.finish(placed.meeting(), np.zeros(rows.count, bool)) if fields.headers else ({}, {})
+    for name, values in (numbers | {name: one.codes for name, one in categories.items()}).items():
+        fitted = name in context.fallback.continuous_fields + context.fallback.discrete_fields
+        known = np.where(values < 0, np.nan, values) if name in categories else values
+        if not fitted and not (np.fmax.reduce(known) > np.fmin.reduce(known)).any():
+            fields.leave_unused(name, "it never changes")
+            (numbers if name in numbers else categories).pop(name)
+    numbers = channels | {name: np.broadcast_to(values, speed.shape) for name, values in numbers.items()}
+    categories = {name: replace(one, codes=np.broadcast_to(one.codes, speed.shape)) for name, one in categories.items()}
+    context.settled |= {"continuous_fields": tuple(numbers), "discrete_fields": tuple(categories)}
+    sites = describe_sites(ids, rows.facts, listed, cleaner.settle(speed), context)
     shape = "long speed table" if is_long else "wide speed table"
     about = context.finish(sheet.format.name.replace("plain table", shape) for sheet in sheets)
-    return TimeTable.of_speeds(about=about, sites=sites, speed_mph=speed, **fields)
+    return TimeTable.of_speeds(speed, numbers, about=about, sites=sites, categories=categories, **placed.timing)

@@ -9,7 +9,7 @@ from roadstate.data.readers.headers import key, stem
 from roadstate.data.readers.layout import is_date
 from roadstate.data.readers.table import Table
 
-TIME_ROLES = ("time", "clock", "year", "month", "hour", "minute")
+TIME_ROLES = ("time", "clock", "year", "month", "hour", "minute", "second")
 _CLOCK = re.compile(r"(1899-12-3\d |1900-01-0\d )?\d\d?[:.h]\d\d([:.]\d\d(\.\d+)?)? ?([ap]\.?m\.?)?", re.IGNORECASE)
 _MIDNIGHT = r"[ T]0?0:00(:00(\.0+)?)?$"
 
@@ -45,6 +45,8 @@ def settle_time(table: Table, roles: dict[str, int], flagged: bool) -> None:
         roles["clock"] = clocks[0]
     elif "hour" in parts and parts["hour"] != main:
         roles |= {part: parts[part] for part in ("hour", "minute") if part in parts}
+    elif seconds := [n for name, n in parts.items() if re.fullmatch("sec(ond)?s?(ofday|(since|after)midnight)?", name)]:
+        roles["second"] = seconds[0]
 
 
 def time_cells(table: Table, roles: dict[str, int], batch: pl.DataFrame) -> Coded:
@@ -63,6 +65,9 @@ def time_cells(table: Table, roles: dict[str, int], batch: pl.DataFrame) -> Code
         )
         dates = text(times).str.replace(_MIDNIGHT, "")
         times = dates.zip_with(dates.str.contains(":").fill_null(False), dates + " " + clock)  # A whole time stands.
+    if "second" in roles:
+        clock = (part("second").cast(pl.Float64, strict=False) * 1e9).cast(pl.Int64).cast(pl.Time, strict=False)
+        times = text(times).str.replace(_MIDNIGHT, "") + " " + clock.cast(pl.String)
     coded = Coded.of(times)
     names = " ".join(key(table.header[roles[role]]) for role in TIME_ROLES if role in roles)
     if re.search(r"(\b|_)(utc|gmt)\b", names):

@@ -8,13 +8,16 @@ import numpy as np
 from roadstate.data import limits
 from roadstate.data.readers.context import Context
 from roadstate.data.readers.delimited import encoding_of, lines, open_text
-from roadstate.data.readers.opening import faults_of
 from roadstate.data.readers.series import Cases, as_float32
+from roadstate.data.readers.table import faults_of
 from roadstate.errors import RoadstateError
 
 
 def is_ts(path: Path) -> bool:
-    """Whether a file's name says that it is in this format."""
+    """Whether a file's name or its first lines say that it is in this format."""
+    if path.suffix.lower() == ".txt" and path.is_file():
+        with faults_of(path.name), path.open("rb") as stream:
+            return re.search(rb"(?im)^@(problemName|classLabel) ", stream.read(20_000)) is not None
     return path.name.lower().endswith((".ts", ".ts.gz"))
 
 

@@ -1,0 +1,80 @@
+"""Rows that give one site two values at one time. A few are resends. More mean that something tells them apart."""
+
+import shlex
+
+import numpy as np
+import polars as pl
+
+from roadstate.data.readers import cells
+from roadstate.data.readers.columns import Sheet
+from roadstate.data.readers.context import Context
+from roadstate.data.readers.rows import Placed
+from roadstate.errors import Question, RoadstateError
+
+DOUBTFUL_SHARE = 0.1
+SYSTEMATIC_SHARE = 0.45
+"""Of a site's rows: from the first a column is looked for, and from the second they cannot be resends."""
+_MAY_TELL_APART = ("", "id", "place", "lane", "direction", "road", "position_km", "calendar")
+
+
+def _candidates(sheets: list[Sheet], placed: Placed) -> pl.DataFrame:
+    """Each row's site, lane and time, and its cells in the columns that hold no measurement."""
+    frames = []
+    for sheet in sheets:
+        keys = ("site", "speed", "surface", "frame", "lane", "site_part")
+        columns = {sheet.table.header[n]: n for n in sheet.others(*keys) if sheet.kinds[n] in _MAY_TELL_APART}
+        for batch in sheet.table.batches():
+            named = [cells.text(batch.to_series(n)).alias(f"={name}") for name, n in columns.items()]
+            frames.append(pl.DataFrame([pl.int_range(batch.height, eager=True).alias("row"), *named]))
+    keys_of = {"site": placed.sites.codes, "lane": placed.lanes, "step": placed.steps, "late": -placed.early_s}
+    return pl.concat(frames, how="diagonal").drop("row").hstack(pl.DataFrame(keys_of))
+
+
+def _telling_column(rows: pl.DataFrame, disputed: np.ndarray) -> str | None:
+    """The column with the fewest values that parts the disputed rows, if it is no amount and no row number."""
+    instant = ["site", "lane", "step", "late"]
+    clashing = rows.filter(disputed)
+    for name in sorted((name for name in rows.columns if name[0] == "="), key=lambda name: rows[name].n_unique()):
+        parted = clashing.n_unique([*instant, name]) >= 1.8 * clashing.n_unique(instant)
+        is_amount = clashing[name].str.contains(r"^-?\d*[.,]\d*[1-9]$").any() and clashing[name].n_unique() > 20
+        recurs = 2 * rows.n_unique(["site", name]) <= rows.height or rows["step"].n_unique() == 1
+        if parted and recurs and not is_amount:
+            return name[1:]
+    return None
+
+
+def _alternating_column(rows: pl.DataFrame) -> str | None:
+    """A column of few values that take turns, as the ids of stations do that report at different moments."""
+    rows = rows.filter(pl.col("step") >= 0).sort("step", "late")
+    for column in (column for column in rows if column.name[0] == "="):
+        turns = (column != column.shift()).sum()
+        gaps = rows.select(pl.int_range(pl.len()).alias("row"), column).select(pl.col("row").diff().over(column.name))
+        regular = (gaps["row"] == gaps["row"].median()).mean() or 0
+        if 1 < column.n_unique() <= rows.height / 4 and turns > 0.9 * rows.height and regular > 0.8:  # type: ignore[operator]
+            return column.name[1:]
+    return None
+
+
+def check_disputes(sheets: list[Sheet], placed: Placed, disputed: np.ndarray, context: Context) -> None:
+    """Ask, unless the [n] `disputed` rows can be resends."""
+    sheet, name = sheets[0], context.about.name
+    on_grid = placed.steps >= 0
+    counts = np.bincount(placed.sites.codes[disputed], minlength=len(placed.sites.names))
+    shares = counts / np.maximum(np.bincount(placed.sites.codes[on_grid], minlength=len(counts)), 1)
+    has_ids = "site" not in sheet.roles and any(sheet.kinds[n] in ("", "id") for n in sheet.others(*sheet.roles))
+    may_alternate = has_ids and len(counts) == 1 and {"speed", "surface"} & sheet.roles.keys()
+    if context.given("repeats") or not (shares.max() >= DOUBTFUL_SHARE or may_alternate):
+        return
+    rows = _candidates(sheets, placed)
+    column = _telling_column(rows, disputed) if disputed.any() else _alternating_column(rows)
+    systematic = ((shares >= SYSTEMATIC_SHARE) & (counts >= 6)).any()
+    doubt = f"{name} has several different rows for one site at one time"
+    if systematic and not (placed.timing["times"].astype(np.int64) % 86_400).any() and rows["step"].n_unique() > 1:
+        raise RoadstateError(f"{doubt}, and its times have no hour. Write them like 2024-01-31 14:05.")
+    if column:
+        ids = [sheet.table.header[sheet.roles["site"]]] if "site" in sheet.roles else []
+        answers = f"--site-column {shlex.quote('+'.join([*ids, column]))}", f"--lane-column {shlex.quote(column)}"
+        raise Question(f"{doubt}, which {column!r} tells apart: as sites, or as lanes of one site.", *answers)
+    if systematic:
+        doubt += ", and no column tells them apart. They may be to combine, or each may correct the one before."
+        raise Question(doubt, "--repeats combine", "--repeats last")

@@ -1,0 +1,143 @@
+"""Tables in other shapes, turned into the plain one: a row for each time and site, a column for each quantity."""
+
+import datetime as dt
+import re
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from roadstate.data import limits
+from roadstate.data.readers import cells
+from roadstate.data.readers.clock import DAY
+from roadstate.data.readers.columns import Sheet, sheet_of
+from roadstate.data.readers.context import Context
+from roadstate.data.readers.dates import flag_time
+from roadstate.data.readers.formats import recognise
+from roadstate.data.readers.headers import key, says, speed_unit, stem, without_speed_unit
+from roadstate.data.readers.table import Table
+from roadstate.data.readers.vocabulary import HOURLY, LANE, ROLES, kind_of, qualifier
+from roadstate.errors import Question
+
+_PARAMETER = r"(parameter|param|variable|element|quantity|measure(ment)?|metric|observation|sensor|channel)(name|type)?"
+
+
+def _numbered(columns: list[pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame([column.alias(str(n)) for n, column in enumerate(columns)])
+
+
+def _first_row_is_ids(table: Table) -> bool:
+    """Whether a bare matrix begins with a row of distinct whole numbers that are unlike the rest."""
+    top, *below = table.head
+    if not below or len(set(top)) < len(top) or not all(map(str.isdigit, top)):
+        return False
+    rest = cells.numbers(pl.Series([cell for row in below[:20] for cell in row]), table.decimal)[0]
+    return len(top) > 1 and (min(map(int, top)) > max(10 * np.nanmax(rest, initial=0), 999) or top[:2] == ["0", "1"])
+
+
+def _with_times(table: Table, context: Context) -> Table:
+    """A matrix whose rows are even steps from --start. Each file goes on where the one before ended."""
+    options = context.options
+    if not (options.start and options.step_min):
+        doubt = f"{table.name} has no times. If its rows are even steps, say when they begin and how long they are."
+        raise Question(doubt, f"--start {options.start or '2024-01-01T00:00'} --step-min {options.step_min or 5:g}")
+    start, step = flag_time(options.start, "--start", context)[0], round(60 * options.step_min)
+    skip = int(not any(table.header) and _first_row_is_ids(table))
+    names = table.head[0] if skip else [name or str(n) for n, name in enumerate(table.header)]
+    frame = pl.concat(batch[:, : len(names)] for batch in table.batches()).slice(skip)
+    steps = context.steps_counted + np.arange(frame.height) // (table.rows_per_step or 1)
+    context.steps_counted = int(steps[-1]) + 1
+    days, seconds = np.divmod(start % DAY + step * steps, DAY)
+    first_day = dt.date(1970, 1, 1) + dt.timedelta(start // DAY)
+    dates = np.busday_offset(first_day, days, "forward", "1111100" if options.weekdays_only else "1111111")
+    times = pl.Series(dates.astype("M8[ms]") + seconds.astype("m8[s]"))
+    return Table.of(_numbered([times, *frame]).lazy(), ["time", *names], table.path, table.decimal)
+
+
+def _by_parameter(table: Table, context: Context) -> Table:
+    """A table with one `value` a row, beside the name of what was measured, gets a column for each name."""
+    stems = [stem(name) for name in table.header[:50]]
+    values = [n for n, name in enumerate(stems) if name in ("value", "wert", "valeur", "sensorvalue")]
+    named = [n for n, name in enumerate(stems) if re.fullmatch(_PARAMETER, name) or name in ("name", "type")]
+    if not values or not named:
+        return table
+    unit = next((n for n, name in enumerate(stems) if name in ROLES["unit"]), None)
+
+    def parameters(batch: pl.DataFrame, column: int) -> pl.Series:
+        names = cells.text(batch.to_series(column))
+        return names if unit is None else names + (" (" + cells.text(batch.to_series(unit)) + ")").fill_null("")
+
+    for column in named:
+        found = sorted({name for batch in table.batches() for name in parameters(batch, column).drop_nulls().unique()})
+        if any(kind_of(name) in ("speed", "weather", "flow") or stem(name) in ROLES["surface"] for name in found):
+            break
+    else:
+        return table
+    limits.FIELDS.check(len(found), table.name)
+    kept = [n for n, name in enumerate(table.header) if n not in (column, values[0], unit)]
+    context.columns |= {table.header[n]: "parted into columns" for n in (column, values[0], unit) if n is not None}
+
+    def spread(batch: pl.DataFrame) -> pl.DataFrame:
+        names, amounts = parameters(batch, column), batch.to_series(values[0])
+        own = pl.select(pl.when(names == name).then(amounts).alias(name) for name in found)
+        return _numbered([*(batch.to_series(n) for n in kept), *own])
+
+    return table.reshaped([table.header[n] for n in kept] + found, spread)
+
+
+def _by_part(sheet: Sheet, context: Context) -> Table | None:
+    """Columns such as `Lane 1 Speed` and `Lane 1 Flow`, or `north_speed` and `north_flow`, become rows."""
+    header = sheet.table.header
+    groups: dict[str, dict[str, int]] = defaultdict(dict)
+    for column in sheet.others(*sheet.roles):
+        if sheet.kinds[column] in ("speed", "flow", "occupancy"):
+            groups[qualifier(header[column])].setdefault(sheet.kinds[column], column)
+    groups = {part: columns for part, columns in groups.items() if "speed" in columns}
+    are_lanes = all(re.fullmatch(rf"({LANE}_?|l)\d+", part) for part in groups)
+    speeds = [header[columns["speed"]] for columns in groups.values()]
+    if len(set(map(speed_unit, speeds))) != 1:
+        return None
+    if "site" in sheet.roles and not are_lanes:
+        if not all(says(part, r"[nsew]b?|(north|south|east|west|in|out)(bound)?|dir\w*") for part in groups):
+            raise Question(f"{sheet.table.name} has several speeds.", *(f"--speed-column {key(n)}" for n in speeds))
+        part_name, parts = "direction", list(groups)
+    elif are_lanes:
+        part_name, parts = "lane", list(groups)
+    elif any(len(columns) > 1 for columns in groups.values()):
+        part_name, parts = "site", [without_speed_unit(name) for name in speeds]
+    else:
+        return None
+    taken = {column: kind for columns in groups.values() for kind, column in columns.items()}
+    context.columns |= {header[column]: f"{kind} of one {part_name}" for column, kind in taken.items()}
+    kinds = [kind for kind in ("speed", "flow", "occupancy") if kind in taken.values()]
+    hourly = any(says(header[column], HOURLY) for column, kind in taken.items() if kind == "flow")
+    names = {"speed": f"speed {speed_unit(speeds[0]) or ''}".strip(), "flow": "flow" + " (veh/h)" * hourly}
+    # A total beside the lanes would count once for each of them.
+    kept = [n for n in range(len(header)) if n not in taken and sheet.kinds[n] != "flow"]
+    context.columns |= {header[n]: "unused: no speed goes with it" for n in {*range(len(header))} - {*kept, *taken}}
+
+    def stack(batch: pl.DataFrame) -> pl.DataFrame:
+        blank, pieces = pl.Series([None], dtype=pl.String).new_from_index(0, batch.height), []
+        for part, columns in zip(parts, groups.values(), strict=True):
+            own = [batch.to_series(columns[kind]).cast(pl.String) if kind in columns else blank for kind in kinds]
+            pieces.append(_numbered([*(batch.to_series(n) for n in kept), blank.fill_null(part), *own]))
+        return pl.concat(pieces)
+
+    return sheet.table.reshaped([header[n] for n in kept] + [part_name] + [names.get(k, k) for k in kinds], stack)
+
+
+def plain_sheet(table: Table, context: Context) -> Sheet:
+    """A table's sheet, in the plain shape."""
+    table, form = recognise(table)
+    sheet = sheet_of(table, form, context)
+    if "time" not in sheet.roles and not sheet.lists_sites:
+        is_matrix = not any(table.header) and len(table.head) > 50 and _first_row_is_ids(table)
+        if table.rows_per_step or context.options.start or (is_matrix and context.options.task != "series"):
+            sheet = sheet_of(_with_times(table, context), replace(form, clock_changes=False), context)
+    elif not context.options.speed_column and (spread := _by_parameter(table, context)) is not table:
+        sheet = sheet_of(spread, form, context)
+    is_open = "time" in sheet.roles and not {"speed", "surface", "label"} & sheet.roles.keys()
+    if is_open and context.options.task in (None, "congestion") and (stacked := _by_part(sheet, context)):
+        return sheet_of(stacked, form, context)
+    return sheet

@@ -1,0 +1,108 @@
+"""Speed tables with a column for each site."""
+
+import re
+from collections import Counter, defaultdict
+
+import numpy as np
+import polars as pl
+
+from roadstate.data import limits
+from roadstate.data.readers import cells
+from roadstate.data.readers.columns import Sheet
+from roadstate.data.readers.combining import MEAN, Meeting
+from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.disputes import check_disputes
+from roadstate.data.readers.fields import Fields
+from roadstate.data.readers.headers import speed_unit, without_speed_unit
+from roadstate.data.readers.rows import Placed, Rows
+from roadstate.data.readers.speed_units import Cleaner
+from roadstate.data.types import UNUSED
+from roadstate.errors import Question, RoadstateError
+
+_NAMES_OF_ROADS = ("", "place", "road", "position_km", "lane", "direction")
+MOST_UNLIKE = 4
+"""How many times one site's high speeds can be another's, in a long record."""
+
+
+def _check_alike(sheet: Sheet, columns: list[int]) -> None:
+    """Columns whose names do not show that they are speeds must at least look like each other."""
+    table = sheet.table
+    names = [table.header[column] for column in columns]
+    if not 1 < len(columns) <= 20 or len(table.head) < 24 or all(re.search(r"\d", name) for name in names):
+        return
+    batch = next(table.batches())
+    highs = [pl.Series(cells.numbers(batch.to_series(n), table.decimal)[0], nan_to_null=True) for n in columns]
+    levels = np.array([high.quantile(0.95) or np.nan for high in highs])
+    if np.fmax.reduce(levels) > MOST_UNLIKE * np.fmin.reduce(levels):
+        doubt = f"The columns {some(names)} of {table.name} differ too much to be the speeds of sites."
+        raise Question(doubt, "--speed-column NAME", "--task congestion")
+
+
+def _site_columns(sheet: Sheet, context: Context) -> dict[str, int]:
+    """The sites, and the column of each. If any column is named for a speed, no other is a site."""
+    table, kinds = sheet.table, sheet.kinds
+    columns = sheet.others("date", "unit", "case", "label", "latitude", "longitude")
+
+    def is_wordy(column: int) -> bool:
+        sample = [cell for cell in table.sample(column)[:30] if not cells.is_blank(cell)]
+        return len(set(sample)) > 1 and not any(map(cells.is_number, sample))
+
+    named = [n for n in columns if kinds[n] == "speed"]
+    sites = named or [n for n in columns if kinds[n] in _NAMES_OF_ROADS and not is_wordy(n)]
+    if len(with_unit := [n for n in sites if speed_unit(table.header[n])]) == 1:
+        sites = with_unit
+    if not sites or sheet.roles.get("site") not in (None, sheet.roles.get("case")):
+        raise sheet.lacks("speed", "--speed-column")
+    if not named and not with_unit and not context.options.task:
+        _check_alike(sheet, sites)
+    ids = cells.names(pl.Series([without_speed_unit(table.header[n]) for n in sites])).to_list()
+    if twice := [name for name, count in Counter(ids).items() if count > 1]:
+        raise RoadstateError(f"{table.name} has more than one column for the site {some(twice)}. Rename or remove one.")
+    sheet.account(("unit",), context)
+    context.columns |= {table.header[n]: UNUSED + "it holds no site's speeds" for n in sheet.others("unit")}
+    context.columns |= {table.header[n]: "speeds of one site" for n in sites}
+    return dict(zip(ids, sites, strict=True))
+
+
+def read_wide(
+    sheets: list[Sheet], rows: Rows, fields: Fields, cleaner: Cleaner
+) -> tuple[Placed, list[str], np.ndarray]:
+    """The rows' places, the sites, and [T, S] mph. Weather beside the speeds goes to `fields`, for all sites."""
+    context = rows.context
+    pieces: dict[str, list[tuple[range, np.ndarray]]] = defaultdict(list)
+    words = Counter[str]()
+    for sheet in sheets:
+        columns = _site_columns(sheet, context)
+        shared = fields.choose(sheet, [n for n in sheet.others() if sheet.kinds[n] in ("weather", "measure")])
+        units = [cleaner.unit(sheet, column) for column in columns.values()]
+        for batch in sheet.table.batches():
+            span = range(rows.count, rows.count + batch.height)
+            fields.add(sheet, shared, batch, rows.count)
+            rows.add(sheet, batch)
+            limits.GRID.check(rows.count * len(columns), context.about.name)
+            values, counts = cells.number_block(batch[:, list(columns.values())], sheet.table.decimal)
+            words.update(dict(zip(columns, counts.tolist(), strict=True)))
+            for site, column in zip(columns, cleaner.mph(values, units, sheet, batch).T, strict=True):
+                pieces[site].append((span, column))
+    for site in [site for site in +words if all(np.isnan(column).all() for _, column in pieces[site])]:
+        context.columns[site] = UNUSED + "it holds only text"
+        del pieces[site], words[site]
+    cleaner.count_words(words.total())
+    limits.SITES.check(len(pieces), context.about.name)
+    placed = rows.place(values_per_site=len(pieces), by_file=False)
+    ids, speed = list(pieces), np.empty((len(placed.timing["times"]), len(pieces)))
+    meetings: dict[tuple[range, ...], tuple[np.ndarray, Meeting]] = {}
+    disputed = np.zeros(rows.count, bool)
+    for number, site in enumerate(ids):
+        spans, parts = zip(*pieces.pop(site), strict=True)
+        if spans not in meetings:
+            own = np.concatenate([np.arange(span.start, span.stop) for span in spans])
+            meetings[spans] = own, placed.meeting(own)
+        own, meeting = meetings[spans]
+        values = np.concatenate(parts)
+        speed[:, [number]] = meeting.combine(values, MEAN)
+        placed.count(~np.isnan(values), meeting.used, context, own)
+    for own, meeting in meetings.values():
+        disputed[own] |= meeting.disputed
+    check_disputes(sheets, placed, disputed, context)
+    return placed, ids, speed
