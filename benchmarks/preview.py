@@ -19,7 +19,7 @@ from scipy.ndimage import gaussian_filter
 from torch import nn
 
 from roadstate.data.types import SURFACE_CLASSES, TimeTable
-from roadstate.preview.painting import fit_painter
+from roadstate.previews.painting import fit_painter
 
 Draw = Callable[[np.ndarray, int, int | None], np.ndarray]
 """Redraws a frame in a class, given its site's number."""

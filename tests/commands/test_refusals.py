@@ -41,7 +41,7 @@ def test_data_that_is_missing_or_unreadable(roadstate, congestion, command, cont
         (["--set", "epochs"], "KEY=VALUE"),
         (["--set", "epochs=many"], "epochs='many'"),
         (["--set", "lr=nan"], "lr='nan'"),
-        (["--task", "ice"], "'congestion'"),
+        (["--task", "ice"], "congestion"),
         (["--seed", "-1"], "seed"),
         (["--label-column", "kind"], "kind"),
     ],
@@ -182,7 +182,8 @@ def test_any_file_of_a_model_that_is_cut_off_or_gone_is_noticed(roadstate, serie
     [
         ({"format": "keras"}, "that `roadstate fit` wrote"),
         ({"version": 99}, "format 99"),
-        ({"model": "os:system"}, "Unknown model"),
+        ({"model": "os:system"}, "model.json is changed"),
+        ({"model": "os:system", "version": 1}, "model.json is changed"),
         ({"task": "congestion"}, "damaged"),
         ({"settings": {"width": 3}}, "damaged"),
         ({"files": None}, "damaged"),

@@ -8,9 +8,9 @@ from PIL import Image
 
 from roadstate.data.types import About, Site, TimeTable
 from roadstate.errors import RoadstateError
-from roadstate.preview.folder import kept_painter, save_painter
-from roadstate.preview.painter import PainterSettings
-from roadstate.preview.painting import fit_painter
+from roadstate.previews.folder import kept_painter, save_painter
+from roadstate.previews.painter import PainterSettings
+from roadstate.previews.painting import fit_painter
 
 SETTINGS = PainterSettings(width=8, steps=200, learning_rate=6e-3)
 ROADS = {"left": slice(4, 20), "right": slice(12, 28)}

@@ -14,11 +14,11 @@ from roadstate.data.types import TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.evaluation.predictions import predict_data
 from roadstate.files import atomic_folder, check_replaceable
-from roadstate.preview.folder import PAINTER_FILES, kept_painter, save_painter
-from roadstate.preview.painter import PainterSettings
-from roadstate.preview.painting import fit_painter
-from roadstate.preview.panels import site_sheet
-from roadstate.preview.sheet import write_index, write_sheet
+from roadstate.previews.folder import PAINTER_FILES, kept_painter, save_painter
+from roadstate.previews.painter import PainterSettings
+from roadstate.previews.painting import fit_painter
+from roadstate.previews.panels import site_sheet
+from roadstate.previews.sheet import write_index, write_sheet
 from roadstate.progress import progress
 
 if TYPE_CHECKING:

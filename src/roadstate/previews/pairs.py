@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from roadstate.preview.looks import brightness, light
+from roadstate.previews.looks import brightness, light
 
 LOOK_ALIKES = 5
 MATCHES = 8

@@ -10,7 +10,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from roadstate.preview.looks import brightness
+from roadstate.previews.looks import brightness
 from roadstate.settings import Settings
 
 STRIDE = 16

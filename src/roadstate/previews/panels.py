@@ -8,8 +8,8 @@ from PIL import Image
 from roadstate.data.images.files import open_frame
 from roadstate.data.types import TimeTable
 from roadstate.evaluation.predictions import Predictions
-from roadstate.preview.painting import FittedPainter
-from roadstate.preview.sheet import PANEL_WIDTH, Panel, Sheet
+from roadstate.previews.painting import FittedPainter
+from roadstate.previews.sheet import PANEL_WIDTH, Panel, Sheet
 from roadstate.tasks.status import STATUSES
 
 

@@ -6,8 +6,8 @@ import numpy as np
 from safetensors import SafetensorError
 
 from roadstate.data.types import SURFACE_CLASSES, TimeTable
-from roadstate.preview.painter import Painter, PainterSettings
-from roadstate.preview.painting import FittedPainter, Lesson, teaching_cells
+from roadstate.previews.painter import Painter, PainterSettings
+from roadstate.previews.painting import FittedPainter, Lesson, teaching_cells
 from roadstate.records import load_record, save_record
 from roadstate.training.device import load_weights, weights_bytes
 

@@ -12,9 +12,9 @@ from torch.nn import functional as F
 from roadstate.data.images.files import load_frame, open_frame
 from roadstate.data.types import SURFACE_CLASSES, TimeTable
 from roadstate.errors import RoadstateError
-from roadstate.preview.looks import Looks, brightness
-from roadstate.preview.painter import STRIDE, Painter, PainterSettings
-from roadstate.preview.pairs import Pairs
+from roadstate.previews.looks import Looks, brightness
+from roadstate.previews.painter import STRIDE, Painter, PainterSettings
+from roadstate.previews.pairs import Pairs
 from roadstate.progress import progress
 from roadstate.training.device import device
 from roadstate.training.loop import Descent, descend
