@@ -3,12 +3,10 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator
 from functools import partial
-from graphlib import TopologicalSorter
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from filelock import FileLock
 from prefect import flow, get_run_logger
@@ -16,41 +14,37 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
 from pipeline.cluster import SCHEDULER
-from pipeline.flows.wiring import in_one_line, step, tracked_flow
-from pipeline.stage import REPORTS, params
+from pipeline.flows.dvc_commands import StageRunner, changed_stages, upstream_stages
+from pipeline.flows.stage_order import StageOrder
+from pipeline.flows.wiring import in_one_line, link_data_docs, step, tracked_flow
+from pipeline.stage import REPORTS, VALIDATION, params
 from roadstate.errors import RoadstateError
 
-if TYPE_CHECKING:
-    from pipeline.flows.graph import StageGraph
+
+def _run_stage(runner: StageRunner, stage: str) -> None:
+    runner.run(stage, partial(get_run_logger().info, "%s"))
 
 
-def _run_stage(graph: "StageGraph", name: str) -> None:
-    graph.run(name, partial(get_run_logger().info, "%s"))
-
-
-def _run_changed(graph: "StageGraph", jobs: int) -> Iterator[tuple[str, Any]]:
-    """Yield each stage that ran, with its task's state. A failure holds back only the stages that come after it."""
-    order, ready, tasks, running = TopologicalSorter(graph.upstream), list[str](), dict[str, Any](), 0
+def _run_changed(runner: StageRunner, upstream: dict[str, set[str]], jobs: int) -> dict[str, Any]:
+    """The final state of each stage that ran. A failure holds back only the stages that come after it."""
+    order = StageOrder(upstream, changed_stages)
+    tasks: dict[str, Any] = {}
+    states: dict[str, Any] = {}
     ended: SimpleQueue[str] = SimpleQueue()
-    order.prepare()
     while True:
-        ready = sorted([*ready, *order.get_ready()], key=graph.waiting.__getitem__, reverse=True)
-        if ready and running < jobs:
-            if not graph.changed(name := ready.pop(0)):
-                order.done(name)
-                continue
-            work = step(name, partial(_run_stage, graph, name), lambda error: getattr(error, "passing", False))
-            tasks[name] = work.submit(wait_for=[tasks[one] for one in graph.upstream[name] if one in tasks])
-            tasks[name].add_done_callback(lambda _, name=name: ended.put(name))
-            running += 1
+        running = len(tasks) - len(states)
+        if running < jobs and (stage := order.next()):
+            work = step(stage, partial(_run_stage, runner, stage), lambda error: getattr(error, "passing", False))
+            tasks[stage] = work.submit(wait_for=[tasks[before] for before in upstream[stage] if before in tasks])
+            tasks[stage].add_done_callback(lambda _, stage=stage: ended.put(stage))
         elif running:
-            name, running = ended.get(), running - 1
-            tasks[name].wait()
-            if tasks[name].state.is_completed():
-                order.done(name)
-            yield name, tasks[name].state
+            stage = ended.get()
+            tasks[stage].wait()
+            states[stage] = tasks[stage].state
+            if states[stage].is_completed():
+                order.done(stage)
         else:
-            return
+            return states
 
 
 def _choose(preset: str) -> None:
@@ -88,21 +82,23 @@ def reproduce(
     """
     from joblib import cpu_count
 
-    from pipeline.flows.graph import StageGraph
-
     if dask_scheduler:
         os.environ[SCHEDULER] = dask_scheduler
-    with FileLock(Path(".dvc/tmp/reproduce.lock")), tracked_flow():
+    with FileLock(Path(".dvc/tmp/reproduce.lock")), tracked_flow() as run_id:
         if preset and preset != params()["preset"]["name"]:
             _choose(preset)
-        graph = StageGraph(targets.replace(",", " ").split() if isinstance(targets, str) else targets or ())
+        listed = targets.replace(",", " ").split() if isinstance(targets, str) else targets
+        upstream = upstream_stages(listed or ["dvc.yaml"])
+        runner = StageRunner()
         try:
-            states = dict(_run_changed(graph, max(jobs or cpu_count() // params()["threads"], 1)))
+            states = _run_changed(runner, upstream, max(jobs or cpu_count() // params()["threads"], 1))
         finally:
-            graph.stop()
+            runner.stop()
+        datasets = sorted(stage.partition("@")[2] for stage in upstream if stage.startswith("validate-"))
+        link_data_docs(run_id, {dataset: VALIDATION / dataset for dataset in datasets})
         if failed := [name for name, state in states.items() if not state.is_completed()]:
             raise RoadstateError(f"{', '.join(failed)} failed. {states[failed[0]].message}")
-        get_run_logger().info("Ran %d of %d stages. The others had not changed.", len(states), len(graph.upstream))
-        if "report" in graph.upstream and (report := REPORTS / params()["preset"]["name"] / "README.md").exists():
+        get_run_logger().info("Ran %d of %d stages. The others had not changed.", len(states), len(upstream))
+        if "report" in upstream and (report := REPORTS / params()["preset"]["name"] / "README.md").exists():
             _publish(report)
     return list(states)

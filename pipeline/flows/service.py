@@ -1,5 +1,8 @@
 """The flows that keep a model in service: collect data, retrain on it, and score it."""
 
+# Prefect's form has no box for a mapping that may be None, so the defaults are empty ones. Nothing changes them.
+# ruff: noqa: B006
+
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,9 +11,11 @@ from prefect import flow, get_run_logger
 from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
-from pipeline.flows.wiring import in_one_line, result_of, step, tracked_flow
+from pipeline.flows.wiring import in_one_line, link_data_docs, result_of, step, tracked_flow
 from roadstate.files import home
+from roadstate.progress import progress_to
 from roadstate.reporting.markdown import escape, table
+from roadstate.tracking.registered import RegistryDownError
 
 WARNINGS_SHOWN = 50
 
@@ -21,8 +26,6 @@ def _name() -> str:
 
 
 def _registry_down(error: Exception) -> bool:
-    from roadstate.operations.registry import RegistryDownError
-
     return isinstance(error, RegistryDownError)
 
 
@@ -39,8 +42,8 @@ def retrain(
     model: str | None = None,
     name: str | None = None,
     seed: int = 0,
-    settings: dict[str, Any] | None = None,
-    options: dict[str, Any] | None = None,
+    settings: dict[str, Any] = {},
+    options: dict[str, Any] = {},
     allow_poor_data: bool = False,
 ) -> None:
     """Validate, measure drift, train a challenger, and make it the champion if it wins on recent data.
@@ -48,19 +51,32 @@ def retrain(
     Args:
         data: A file, a folder or a known data set's name. A relative path starts at the checkout.
         model: The challenger's architecture, such as gradient-boosting. The task's best by default.
-        name: The registered model. By default the data's task: series, congestion or surface.
+        name: The registered model. By default the data's task, such as congestion.
         seed: Seeds the training.
         settings: Changes to the model's settings, as `fit --set` takes them.
         options: How to read the data, such as {"unit": "kmh"}.
         allow_poor_data: Go on although over 20% of the readings or 50% of the labels are missing.
     """
+    from roadstate.operations.retrain import data_docs
     from roadstate.operations.retrain import retrain as work
 
-    call = partial(
-        work, data, model, name=name, seed=seed, settings=settings, options=options, allow_poor_data=allow_poor_data
-    )
-    with tracked_flow():
+    def call() -> Any:
+        say = partial(get_run_logger().info, "%s")
+        with progress_to(say):
+            return work(
+                data,
+                model,
+                name=name,
+                seed=seed,
+                settings=settings,
+                options=options,
+                allow_poor_data=allow_poor_data,
+                say=say,
+            )
+
+    with tracked_flow() as run_id:
         done = result_of(step("retrain", call, _registry_down)(return_state=True))
+        link_data_docs(run_id, {Path(data).name: data_docs(done.name)})
     _tell("retrain", done.lines(), *([table(["drift in", "PSI"], done.drift.psi.items())] if done.drift else []))
 
 
@@ -71,7 +87,7 @@ def score(
     name: str | None = None,
     out: str | None = None,
     false_alarm_rate: float = 0.05,
-    options: dict[str, Any] | None = None,
+    options: dict[str, Any] = {},
 ) -> None:
     """Write the champion's latest predictions, warnings and page.
 
@@ -86,12 +102,11 @@ def score(
 
     call = partial(work, data, name=name, out=out, false_alarm_rate=false_alarm_rate, options=options)
     done = result_of(step("score", call, _registry_down)(return_state=True))
-    lines = [f"Scored with version {done.version} of {done.name}.", *(f"Wrote {path}" for path in done.files)]
     if done.warnings is None:
-        _tell("score", lines)
+        _tell("score", done.lines())
     else:
         shown = done.warnings.select("site", "time", "horizon_min", "p_onset").head(WARNINGS_SHOWN)
-        _tell("score", [*lines, f"There are {len(done.warnings):,} warnings."], table(shown.columns, shown.rows()))
+        _tell("score", done.lines(), table(shown.columns, shown.rows()))
 
 
 @flow(flow_run_name="collect digitraffic")
@@ -100,7 +115,7 @@ def collect(
     out: str | None = None,
     stations: list[str] | str | None = None,
     area: list[float] | str | None = None,
-    options: dict[str, Any] | None = None,
+    options: dict[str, Any] = {},
 ) -> None:
     """Bring a store of Digitraffic's frames and readings up to date. The client does its own retries.
 
@@ -115,6 +130,6 @@ def collect(
 
     chosen = {key: value for key, value in {"stations": stations, "area": area}.items() if value}
     folder = out or home() / "digitraffic"
-    done = work(folder, CollectOptions.parse((options or {}) | chosen))
+    done = work(folder, CollectOptions.parse(options | chosen))
     added = f"Added {done.rows:,} rows and {done.frames:,} frames of {done.sites:,} cameras to {folder}."
     _tell("collect", [added, *done.notes])

@@ -131,6 +131,21 @@ def test_findings_name_the_site_and_reach_the_docs_as_text(tmp_path):
     assert not re.search(r"<b>zero|<u>b|<i>mine|<script|<link|src=|url\(", everything)
 
 
+def test_docs_name_their_data_set_and_are_the_same_each_time(tmp_path):
+    data = replace(SPEEDS, about=replace(SPEEDS.about, name="Ring <3>"))
+    pages = []
+    for folder in (tmp_path / "first", tmp_path / "second"):
+        validate(data, folder)
+        pages.append({path.relative_to(folder): path.read_text() for path in folder.rglob("*.*")})
+    assert pages[0] == pages[1]
+    assert len(pages[0]) == 3
+    for path, page in pages[0].items():
+        assert "<h1>Data Docs of Ring &lt;3&gt;</h1>" in page
+        assert "asset: None" not in page
+        for link in re.findall(r'href="([\w./-]+/[\w-]+\.html)"', page):
+            assert (tmp_path / "first" / path.parent / link).is_file()
+
+
 def test_docs_are_written_on_a_broken_schema_but_never_over_other_files(tmp_path):
     with pytest.raises(RoadstateError, match="fails its schema"):
         validate(replace(SPEEDS, step_s=300), tmp_path / "docs")

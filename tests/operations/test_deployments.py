@@ -1,6 +1,5 @@
-"""`roadstate up` with its real servers, and deployments started by Prefect's own command. The last test stops it."""
+"""`roadstate up` with its real servers, and their deployments. The last test stops it."""
 
-import json
 import os
 import re
 import signal
@@ -15,7 +14,9 @@ import httpx
 import psutil
 import pytest
 import yaml
+from playwright.sync_api import expect, sync_playwright
 
+from tests.commands.test_page import CHROMIUM
 from tests.data.digitraffic_service import Service
 from tests.operations.processes import BIN, PATIENCE_S, Started, alive, free_ports, started, wait_for
 from tests.operations.projects import TRAIN, mlflow_runs, new_project, trained
@@ -33,7 +34,7 @@ SIDE_STAGES = {
     "killed-once": {"cmd": "test -e tried || { touch tried; kill -9 $$; }; touch spared", "outs": ["spared"]},
     "broken": {"cmd": "echo x >> tries; touch half; echo 'error: No good.'; exit 1", "outs": ["half"]},
     "after-broken": {"cmd": "touch never", "deps": ["half"], "outs": ["never"]},
-    "endless": {"cmd": "echo $$ $PPID > pids.part; mv pids.part pids; exec sleep 600"},
+    "endless": {"cmd": "echo $$ > pids.part; mv pids.part pids; exec sleep 600"},
 }
 
 
@@ -49,16 +50,30 @@ class Up:
             httpx.post(f"{self.prefect}/api/{path}", json=body, timeout=60, trust_env=False).raise_for_status().json()
         )
 
-    def start(self, flow, *flags, **parameters):
-        """The flow run's id, and the command's status."""
-        command = ("prefect", "deployment", "run", f"{flow}/default", "--params", json.dumps(parameters), *flags)
-        done = self.project.run(*command, check=False)
-        return re.search(r"UUID: (\S+)", done.stdout)[1], done.returncode
+    def deployment(self, flow):
+        return httpx.get(f"{self.prefect}/api/deployments/name/{flow}/default", timeout=60, trust_env=False).json()
+
+    def start(self, flow, **parameters):
+        """Start a run as Prefect's form does, and return its id."""
+        return self.post(f"deployments/{self.deployment(flow)['id']}/create_flow_run", parameters=parameters)["id"]
+
+    def ending(self, run_id):
+        wait_for(lambda: self.state(run_id)["type"] in ("COMPLETED", "FAILED", "CRASHED"), pause=0.5)
+        return self.state(run_id)["type"]
 
     def run(self, flow, ends="COMPLETED", **parameters):
-        run_id, status = self.start(flow, "--watch", **parameters)
-        assert (self.state(run_id)["type"], status) == (ends, int(ends != "COMPLETED")), self.state(run_id)
+        run_id = self.start(flow, **parameters)
+        assert self.ending(run_id) == ends, self.state(run_id)
         return run_id
+
+    def logs(self, run_id):
+        lines = self.post("logs/filter", logs={"flow_run_id": {"any_": [run_id]}}, sort="TIMESTAMP_ASC")
+        return "\n".join(line["message"] for line in lines)
+
+    def links(self, run_id):
+        """The first link in each of its artifacts."""
+        links = {one["key"]: re.search(r"]\((http.*?)\)", one["data"]) for one in self.of(run_id, "artifacts")}
+        return {key: link[1] for key, link in links.items() if link}
 
     def of(self, run_id, kind):
         return self.post(f"{kind}/filter", flow_runs={"id": {"any_": [run_id]}})
@@ -72,12 +87,15 @@ class Up:
         return sorted(runs, key=lambda run: "mlflow.parentRunId" in run.data.tags)
 
     def endless(self):
-        """A run that has begun and does not end: its id, its stage's process and its own."""
+        """A run that has begun and does not end: its id, and its processes from the stage's up to the flow's."""
         pids = self.project.root / "side/pids"
         pids.unlink(missing_ok=True)
-        run_id, _ = self.start("reproduce", targets="side/dvc.yaml:endless")
+        run_id = self.start("reproduce", targets="side/dvc.yaml:endless")
         self.process.until(pids.exists)
-        return run_id, *(psutil.Process(int(pid)) for pid in pids.read_text().split())
+        processes = [psutil.Process(int(pids.read_text()))]
+        while "--single-item" not in processes[-1].cmdline():
+            processes.append(processes[-1].parent())
+        return run_id, [*processes, processes[-1].parent()]
 
 
 @pytest.fixture(scope="module")
@@ -133,7 +151,8 @@ def test_schedules_follow_their_file_and_those_made_in_prefect_are_kept(up, tmp_
 
 
 def test_reproduce_gives_what_dvc_repro_gives_and_leaves_it_nothing_to_do(up, reference):
-    run_id = up.run("reproduce")
+    said = up.project.run("prefect", "deployment", "run", "reproduce/default", "--watch").stdout
+    run_id = re.search(r"UUID: (\S+)", said)[1]
     locks = [yaml.safe_load((one.root / "dvc.lock").read_bytes())["stages"] for one in (up.project, reference)]
     assert trained(up.project) == trained(reference)
     assert up.project.results() == reference.results()
@@ -141,12 +160,13 @@ def test_reproduce_gives_what_dvc_repro_gives_and_leaves_it_nothing_to_do(up, re
     assert up.project.repro() == []
 
     wait_for(lambda: {task["name"] for task in up.of(run_id, "task_runs")} == set(locks[0]))
-    logs = {"flow_run_id": {"any_": [run_id]}}
-    wait_for(lambda: any("checks passed" in line["message"] for line in up.post("logs/filter", logs=logs)))
+    wait_for(lambda: "checks passed" in up.logs(run_id))
     artifacts = {one["key"]: one["data"] for one in up.of(run_id, "artifacts")}
     assert "lightts" in artifacts["report"]
     parent, *children = up.tracked(run_id)
     assert parent.info.run_id in artifacts["mlflow"]
+    assert parent.data.metrics["chinatown lightts seed 1/test_accuracy"] > 0.5
+    assert "Data Docs of chinatown" in artifacts["data-docs"]
     assert [child.data.tags["mlflow.parentRunId"] for child in children] == [parent.info.run_id] * 2
     assert {(run.info.status, run.data.tags["prefect.url"]) for run in (parent, *children)} == {
         ("FINISHED", f"{up.prefect}/flow-runs/flow-run/{run_id}")
@@ -154,9 +174,8 @@ def test_reproduce_gives_what_dvc_repro_gives_and_leaves_it_nothing_to_do(up, re
 
 
 def test_two_flows_at_once_take_turns_and_stages_run_side_by_side(up):
-    runs = [up.start("reproduce", targets=["side/dvc.yaml:left", "side/dvc.yaml:right"], jobs=2)[0] for _ in range(2)]
-    wait_for(lambda: all(up.state(run)["type"] in ("COMPLETED", "FAILED", "CRASHED") for run in runs))
-    assert [up.state(run)["type"] for run in runs] == ["COMPLETED"] * 2
+    runs = [up.start("reproduce", targets=["side/dvc.yaml:left", "side/dvc.yaml:right"], jobs=2) for _ in range(2)]
+    assert [up.ending(run) for run in runs] == ["COMPLETED"] * 2
     wait_for(lambda: sorted(len(up.of(run, "task_runs")) for run in runs) == [0, 2])
 
 
@@ -169,24 +188,51 @@ def test_only_a_failure_that_can_pass_is_retried_and_it_holds_back_only_what_fol
         "killed-once"
     }
     assert up.tracked(run_id)[0].info.status == "FAILED"
+    assert up.links(run_id)["mlflow"] in up.process.output(), "With no scores of its own, it links to all of them."
     up.process.until(lambda: "broken failed. No good." in up.process.output())
 
 
 def test_a_killed_flow_does_not_stay_running(up):
-    run_id, stage, flow = up.endless()
+    run_id, processes = up.endless()
     assert up.tracked(run_id)[0].info.status == "RUNNING"
-    flow.kill()
-    stage.kill()
+    for process in reversed(processes):
+        process.kill()
     wait_for(lambda: up.state(run_id)["type"] == "CRASHED")
     wait_for(lambda: up.tracked(run_id)[0].info.status == "KILLED")
 
 
-def test_retrain_then_score(up, speeds):
-    run_id = up.run("retrain", data=str(speeds), model="persistence")
-    assert [run.info.status for run in up.tracked(run_id)] == ["FINISHED"] * 2
+@pytest.fixture(scope="module")
+def retrained(up, speeds):
+    return up.run("retrain", data=str(speeds), model="persistence", options={"unit": "mph"})
+
+
+def test_retrain_logs_its_steps_and_then_score_uses_its_model(up, retrained, speeds):
+    assert [run.info.status for run in up.tracked(retrained)] == ["FINISHED"] * 2
+    wait_for(lambda: re.search("Reading.*Validating.*Training.*Registering.*champion", up.logs(retrained), re.DOTALL))
     up.run("score", data=str(speeds))
     written = {path.name for path in (up.project.home / "scores/congestion").iterdir()}
     assert written == {"predictions.csv", "warnings.csv", "page.html"}
+
+
+@pytest.mark.skipif(CHROMIUM is None, reason="There is no Chromium on PATH.")
+def test_in_a_browser_the_links_land_on_scores_and_the_form_has_its_boxes(up, retrained):
+    links = up.links(retrained)
+    score = up.tracked(retrained)[1].data.metrics["test_macro_f1"]
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=CHROMIUM).new_page()
+        page.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
+        page.set_default_timeout(PATIENCE_S * 1000)
+
+        page.goto(re.search(r"MLflow +(\S+)", up.process.output())[1])
+        page.get_by_text(str(score)[:8]).first.wait_for()
+        page.goto(links["mlflow"])
+        page.get_by_role("heading", name="test_macro_f1").first.wait_for()
+        page.goto(links["data-docs"])
+        page.frame_locator("iframe").get_by_role("heading", name="Data Docs of speeds.csv").wait_for()
+
+        page.goto(f"{up.prefect}/deployments/deployment/{up.deployment('retrain')['id']}/run")
+        page.get_by_text("allow_poor_data").wait_for()
+        expect(page.locator(".cm-content", has_text="{}")).to_have_count(2, timeout=PATIENCE_S * 1000)
 
 
 def test_collect(up, tmp_path):
@@ -234,7 +280,7 @@ def test_a_grid_on_dask_with_a_tracking_server_and_a_lost_worker_equals_a_local_
 
 
 def test_sigterm_stops_everything_a_running_stage_too(up):
-    run_id, *_ = up.endless()
+    run_id, _ = up.endless()
     family = up.process.family()
     os.kill(up.process.pid, signal.SIGTERM)
     assert up.process.wait(PATIENCE_S) == 0, up.process.output()

@@ -1,10 +1,17 @@
 """Champion and challenger in a real registry, and scoring with the champion."""
 
+import re
+import time
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import roadstate
+from roadstate import progress
+from roadstate.cli import app
+from roadstate.cli.running import run
 from roadstate.data.reading import read
 from roadstate.errors import RoadstateError
 from roadstate.operations import registry
@@ -12,6 +19,7 @@ from roadstate.operations.contest import fresh_samples, hold_contest
 from roadstate.operations.drift import measure_drift, stability_index
 from roadstate.operations.retrain import retrain
 from roadstate.operations.score import score
+from roadstate.tracking.registered import RegistryDownError
 from tests.operations.processes import free_ports
 
 BOOSTING = {"model": "gradient-boosting", "settings": {"rounds": 30}}
@@ -34,7 +42,7 @@ def champion(history):
 
 
 def test_only_a_better_challenger_becomes_the_champion(history, champion):
-    assert [(run.version, run.champion) for run in history] == [("1", "1"), ("2", "2"), ("3", "2")]
+    assert [(one.version, one.champion) for one in history] == [("1", "1"), ("2", "2"), ("3", "2")]
     assert (champion.version, champion.model.name) == ("2", "gradient-boosting")
     won, lost = history[1].contest, history[2].contest
     assert won.challenger == lost.champion > lost.challenger == won.champion
@@ -47,8 +55,8 @@ def test_the_contest_scores_as_evaluate_does_and_a_tie_is_no_win(champion, speed
 
 
 def test_a_challenger_cannot_win_on_data_older_than_the_champions(champion, speeds, tmp_path):
-    run = retrain(changed(speeds, tmp_path, lambda rows: rows[: 288 * 5]), **BOOSTING)
-    assert (run.champion, run.contest.samples) == ("2", 0)
+    done = retrain(changed(speeds, tmp_path, lambda rows: rows[: 288 * 5]), **BOOSTING)
+    assert (done.champion, done.contest.samples) == ("2", 0)
 
 
 def test_series_that_the_champion_has_seen_are_left_out(own_registry, tmp_path):
@@ -105,6 +113,46 @@ def test_score_writes_the_champions_latest_answers(champion, speeds, tmp_path):
         score(speeds.parent, out=speeds.parent)
 
 
+def test_the_commands_need_no_server_and_a_model_has_an_address(champion, speeds, tmp_path, capsys):
+    def command(*arguments):
+        status = run(app, list(map(str, arguments)))
+        said = capsys.readouterr()
+        return status, said.out + said.err
+
+    status, said = command("retrain", speeds, "--model", "persistence", "--name", "ring", "--unit", "mph")
+    assert status == 0
+    assert "Version 1 is the champion of ring" in said
+    assert "Data Docs of speeds.csv" in Path(re.search(r"go to (.+html)", said)[1]).read_text()
+    assert command("score", speeds, "--name", "ring", "--out", tmp_path)[0] == 0
+    assert command("predict", "models:/ring@champion", speeds, "--latest", "--out", tmp_path / "own.csv")[0] == 0
+    assert (tmp_path / "own.csv").read_text() == (tmp_path / "predictions.csv").read_text()
+    assert "gradient-boosting on" in command("evaluate", "models:/congestion@champion", speeds)[1]
+    assert "persistence on" in command("evaluate", "models:/congestion/1", speeds)[1]
+
+
+@pytest.mark.parametrize(
+    ("address", "cause"),
+    [
+        ("models:/congestoin@champion", "Unknown registered model 'congestoin'.*congestion"),
+        ("models:/congestion@best", "Unknown alias of congestion 'best'.*champion"),
+        ("models:/congestion/99", "Unknown version"),
+        ("models:/congestion", "models:/NAME@ALIAS"),
+    ],
+)
+def test_a_wrong_address_is_named(history, address, cause):
+    with pytest.raises(RoadstateError, match=cause):
+        roadstate.load(address)
+
+
+def test_long_work_reports_its_progress_to_a_flows_log(monkeypatch):
+    lines = []
+    monkeypatch.setattr(progress, "LOG_EVERY_S", 0)
+    with progress.progress_to(lines.append):
+        for _ in progress.progress(range(3), "training"):
+            time.sleep(0.4)
+    assert lines[-1].startswith("training: 100% 3/3")
+
+
 def test_a_challenger_outlives_the_registry_going_down(own_registry, speeds, monkeypatch):
     from roadstate.operations import retrain as module
 
@@ -117,9 +165,9 @@ def test_a_challenger_outlives_the_registry_going_down(own_registry, speeds, mon
 
     monkeypatch.setattr(module, "fit", fit_as_the_server_goes)
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-    with pytest.raises(registry.RegistryDownError, match="challenger is kept"):
+    with pytest.raises(RegistryDownError, match="challenger is kept"):
         retrain(speeds, "persistence", name="kept")
-    with pytest.raises(registry.RegistryDownError, match="Check MLFLOW_TRACKING_URI"):
+    with pytest.raises(RegistryDownError, match="Check MLFLOW_TRACKING_URI"):
         retrain(speeds, "persistence", name="kept")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
     assert (retrain(speeds, "persistence", name="kept").champion, len(fits)) == ("1", 1)

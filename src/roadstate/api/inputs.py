@@ -9,6 +9,7 @@ from roadstate.data.sources import SOURCES
 from roadstate.data.types import Data
 from roadstate.errors import RoadstateError
 from roadstate.tasks.registry import task_type
+from roadstate.tracking.registered import fetched, is_address, resolve
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,9 +22,13 @@ if TYPE_CHECKING:
 
 
 def load(model: "ModelSource") -> "Model":
-    """Open a model folder once, to predict with it many times."""
+    """Open a model folder, or `models:/NAME@ALIAS`, once, to predict with it many times."""
     from roadstate.artifacts.folder import load_model
 
+    if isinstance(model, str | os.PathLike) and is_address(model):
+        version = resolve(str(model))
+        with fetched(version.run_id, version.artifact) as folder:
+            return load_model(folder)
     return load_model(Path(model).expanduser()) if isinstance(model, str | os.PathLike) else model
 
 

@@ -2,7 +2,7 @@
 
 import typer
 
-from roadstate.cli import collect, data, explain, models, preset, preview, up
+from roadstate.cli import collect, data, explain, models, operations, preset, preview, up
 from roadstate.cli.running import run_process
 
 app = typer.Typer(
@@ -20,6 +20,8 @@ app.command()(data.inspect)
 app.command()(preset.preset)
 app.command()(explain.explain)
 app.command()(preview.preview)
+app.command()(operations.retrain)
+app.command()(operations.score)
 app.command()(up.up)
 app.add_typer(collect.app, name="collect")
 

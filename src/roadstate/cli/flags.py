@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     import polars as pl
 
 DataArgument = Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder, or a known data set's name.")]
-ModelArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that `fit` wrote.")]
+ModelArgument = Annotated[
+    Path, typer.Argument(metavar="MODEL", help="A folder that `fit` wrote, or models:/NAME@ALIAS.")
+]
 
 
 def _flag(name: str) -> inspect.Parameter:

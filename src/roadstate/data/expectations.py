@@ -46,7 +46,7 @@ def validate(data: Data, docs: Path | None = None) -> Findings:
     table = pd.DataFrame.from_dict(measures, orient="index", dtype=float).rename_axis("subject")
     checks = [check for check in SUITES[data.task] if check.measure in table]
     masking = [Check(f"masked: {inert(cause)}", "Readings were masked", high=0) for cause in masked]
-    with docs_folder(Path(docs)) if docs else nullcontext() as draft:
+    with docs_folder(Path(docs), data.about.name) if docs else nullcontext() as draft:
         failures = _run(data, table, checks + masking, draft)
     faults = {check: _sentence(check, failures[check.measure]) for check in checks if check.measure in failures}
     if broken := [sentence for check, sentence in faults.items() if check.schema]:

@@ -3,8 +3,7 @@
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,14 +13,11 @@ from roadstate.errors import RoadstateError
 from roadstate.models.model import Model
 from roadstate.operations.drift import Reference
 from roadstate.records import load_record, save_record
-from roadstate.tracking.store import open_tracking, quieten, store_fault
+from roadstate.tracking.registered import NAME, PYFUNC, aliases, fetched, reaching_registry, resolve
+from roadstate.tracking.store import open_tracking
 
 CHAMPION = "champion"
-PYFUNC, REFERENCE = "pyfunc", "drift_reference"
-
-
-class RegistryDownError(RoadstateError):
-    """The store did not answer. It may later."""
+REFERENCE = "drift_reference"
 
 
 @dataclass(frozen=True)
@@ -36,41 +32,24 @@ class Champion:
 
 def check_name(name: str) -> None:
     """A name is also a folder's name, and part of a `models:/` address."""
-    if not re.fullmatch(r"\w[\w.-]{0,99}", name, re.ASCII):
+    if not re.fullmatch(NAME, name, re.ASCII):
         raise RoadstateError(f"{name!r} cannot name a registered model. Use letters, digits, '.', '_' and '-'.")
-
-
-@contextmanager
-def _reaching() -> Iterator[None]:
-    quieten()
-    from mlflow.exceptions import MlflowException
-
-    try:
-        yield
-    except MlflowException as error:
-        raise RegistryDownError(
-            f"The MLflow registry cannot be used ({store_fault(error)}). Check MLFLOW_TRACKING_URI, and run again."
-        ) from None
 
 
 def champion_versions() -> dict[str, str]:
     """The champion's version, for each name that has one."""
-    with _reaching():
-        found = open_tracking()[0].search_registered_models(max_results=1000)
-    return {one.name: str(one.aliases[CHAMPION]) for one in found if CHAMPION in one.aliases}
+    return {name: known[CHAMPION] for name, known in aliases().items() if CHAMPION in known}
 
 
 def load_champion(name: str) -> Champion | None:
     """Fetch the champion's model folder. None of the code that is stored with it runs."""
     check_name(name)
-    if not (version := champion_versions().get(name)):
+    if name not in champion_versions():
         return None
-    with _reaching(), tempfile.TemporaryDirectory() as scratch:
-        client = open_tracking()[0]
-        run_id = client.get_model_version(name, version).run_id
-        folder = client.download_artifacts(run_id, f"{PYFUNC}/artifacts/model", scratch)
-        reference = Path(client.download_artifacts(run_id, REFERENCE, scratch), REFERENCE)
-        return Champion(name, version, load(folder), load_record(Reference, reference))
+    version = resolve(f"models:/{name}@{CHAMPION}")
+    with fetched(version.run_id, REFERENCE) as folder:
+        reference = load_record(Reference, folder / REFERENCE)
+    return Champion(name, version.number, load(version.address), reference)
 
 
 def register(folder: Path, data: Data, name: str, run_id: str, tags: Mapping[str, str]) -> str:
@@ -78,7 +57,7 @@ def register(folder: Path, data: Data, name: str, run_id: str, tags: Mapping[str
     from roadstate.operations.pyfunc_export import save_pyfunc
 
     check_name(name)
-    with _reaching(), tempfile.TemporaryDirectory() as scratch:
+    with reaching_registry(), tempfile.TemporaryDirectory() as scratch:
         client, files = open_tracking()[0], Path(scratch, "files")
         save_pyfunc(Path(shutil.copytree(folder, Path(scratch, "model"))), data, files / PYFUNC)
         save_record(Reference.of(load(folder), data), files / REFERENCE / REFERENCE)
@@ -93,5 +72,5 @@ def promote(name: str, version: str, *, beaten: str | None) -> None:
     """Move the alias, unless it has left the version that was `beaten` in the meantime."""
     if (current := champion_versions().get(name)) != beaten:
         raise RoadstateError(f"Version {current} became the champion of {name} during this run. Retrain again.")
-    with _reaching():
+    with reaching_registry():
         open_tracking()[0].set_registered_model_alias(name, CHAMPION, version)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from roadstate.operations import registry
 from roadstate.operations.contest import Contest, check_rivals, hold_contest
 from roadstate.operations.drift import Drift, measure_drift
 from roadstate.records import digest
+from roadstate.tracking.registered import RegistryDownError
 from roadstate.tracking.runs import TrackedRun, track
 from roadstate.tracking.store import open_tracking
 from roadstate.training.checkpoints import resumable, work_key
@@ -52,12 +53,18 @@ class Retrained:
         return lines
 
 
-def _validated(data: Data, allow_poor_data: bool) -> Findings:
-    findings = validate(data)
+def data_docs(name: str) -> Path:
+    """The Data Docs of the data that a registered model was last retrained on."""
+    return home() / "data-docs" / name
+
+
+def _validated(data: Data, docs: Path, allow_poor_data: bool) -> Findings:
+    findings = validate(data, docs)
     faults = tuple(check.fault for check in SUITES[data.task] if check.measure in BLOCKING)
     if not allow_poor_data and (failed := [line for line in findings.warnings if line.startswith(faults)]):
         raise RoadstateError(
-            f"{data.about.name} fails validation. {failed[0]} Correct the data, or set allow_poor_data."
+            f"{data.about.name} fails validation. {failed[0]} See {docs / 'index.html'}. "
+            "Correct the data, or give --allow-poor-data (allow_poor_data in a flow)."
         )
     return findings
 
@@ -75,7 +82,7 @@ def _challenger(data: Data, work: Path, training: dict[str, Any]) -> str:
         tags = {"data_hash": digest(data)}
         saved["run_id"] = track(name, model, tags=tags, started=time.time(), folder=work / "model", rows=saved["rows"])
     if not saved["run_id"]:
-        raise registry.RegistryDownError("MLflow is down. The challenger is kept: run again to register it.")
+        raise RegistryDownError("MLflow is down. The challenger is kept: run again to register it.")
     return saved["run_id"]
 
 
@@ -98,25 +105,34 @@ def retrain(
     settings: Mapping[str, Any] | None = None,
     options: Mapping[str, Any] | None = None,
     allow_poor_data: bool = False,
+    say: Callable[[str], None] = lambda _: None,
 ) -> Retrained:
     """`model` is an architecture, and `name` the registered model, by default named for the data's task.
 
     Every challenger becomes a version. The alias moves last, and one retraining of a name runs at a time.
+    `say` is told of each step as it begins.
     """
+    say(f"Reading {data}.")
     table = read_data(data, dict(options or {}))
     name = name or table.task
     registry.check_name(name)
-    findings = _validated(table, allow_poor_data)
     training = {"model": model, "seed": seed, "settings": dict(settings or {})}
     with FileLock(home() / "registry" / f"{name}.lock"):
+        say(f"Validating it. The Data Docs go to {data_docs(name) / 'index.html'}.")
+        findings = _validated(table, data_docs(name), allow_poor_data)
         if champion := registry.load_champion(name):
+            say(f"Measuring its drift from the data of the champion, version {champion.version} of {name}.")
             check_rivals(champion.model, table)
         drift = measure_drift(champion.model, champion.reference, table) if champion else None
         with resumable(work_key("challenger", name, digest(table), training)) as work:
+            say(f"Training a challenger: {model or 'the default model'}, seed {seed}.")
             run_id = _challenger(table, work, training)
             challenger = load(work / "model")
+            if champion:
+                say(f"Comparing {challenger.name} with the champion, {champion.model.name}.")
             contest = hold_contest(champion.model, challenger, table) if champion else FIRST
             tags = {"model": challenger.name, "data": table.about.name, "contest": contest.reason}
+            say(f"Registering the challenger as a version of {name}.")
             version = registry.register(work / "model", table, name, run_id, tags)
             TrackedRun(open_tracking()[0], run_id).log_metrics(_metrics(contest, drift))
             if contest.won:

@@ -29,7 +29,16 @@ class Scores:
     version: str
     files: tuple[Path, ...]
     warnings: pl.DataFrame | None
-    """None for series, which have no onsets."""
+    """None for a task with no horizons, which has no onsets."""
+    notes: tuple[str, ...]
+
+    def lines(self) -> list[str]:
+        """The outcome as text."""
+        lines = [f"Scored with version {self.version} of {self.name}.", *self.notes]
+        lines += [f"Wrote {path}" for path in self.files]
+        if self.warnings is not None:
+            lines.append(f"Warnings: {len(self.warnings):,}.")
+        return lines
 
 
 def _champion(name: str | None, data: str | Path, options: dict[str, Any]) -> registry.Champion:
@@ -39,8 +48,10 @@ def _champion(name: str | None, data: str | Path, options: dict[str, Any]) -> re
         name = names[0] if len(names) == 1 else read_data(data, options).task
     if champion := name and registry.load_champion(name):
         return champion
-    others = f", or give one of these as `name`: {', '.join(names)}" if names else ""
-    raise RoadstateError(f"There is no champion{f' of {name}' if name else ''}. Run retrain first{others}.")
+    others = f", or give one of these as the name: {', '.join(names)}" if names else ""
+    raise RoadstateError(
+        f"There is no champion{f' of {name}' if name else ''}. Run `roadstate retrain DATA` first{others}."
+    )
 
 
 def score(
@@ -66,4 +77,10 @@ def score(
         if warnings is not None:
             write_csv(warnings, folder / WARNINGS)
     files = [folder / PREDICTIONS, folder / PAGE, *([] if warnings is None else [folder / WARNINGS])]
-    return Scores(name=champion.name, version=champion.version, files=tuple(files), warnings=warnings)
+    return Scores(
+        name=champion.name,
+        version=champion.version,
+        files=tuple(files),
+        warnings=warnings,
+        notes=tuple(predictions.notes()),
+    )

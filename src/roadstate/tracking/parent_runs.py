@@ -1,7 +1,6 @@
 """The MLflow run that the runs of one pipeline run nest under. It reaches the stages through the environment."""
 
 import hashlib
-import logging
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -11,14 +10,13 @@ from typing import Any
 from filelock import FileLock
 
 from roadstate.files import home
-from roadstate.tracking.store import open_tracking, store_fault, store_lock, tracking_uri
+from roadstate.tracking.store import open_tracking, store_lock, tracking_uri, warn_if_down
 
 PARENT = "ROADSTATE_PARENT_RUN"
 """The id of a flow's run."""
 GROUP = "ROADSTATE_RUN_GROUP"
 """Where no flow is in charge: the name of a parent, which its first child creates."""
 NOTE = "mlflow.note.content"
-logger = logging.getLogger(__name__)
 
 
 def _markers() -> Path:
@@ -40,16 +38,15 @@ def close_abandoned() -> None:
 def parent_run(name: str, tags: Mapping[str, str]) -> Iterator[str | None]:
     """Yield the id of a run that lasts as long as the block, or None if the store is down."""
     close_abandoned()
-    try:
+    run_id = None
+    with warn_if_down(f"The run {name}"):
         client, experiment = open_tracking()
         run_id = client.create_run(experiment, tags=dict(tags), run_name=name).info.run_id
-    except Exception as error:
-        logger.warning("The run %s is not in MLflow (%s). Check MLFLOW_TRACKING_URI.", name, store_fault(error))
-        run_id = None
     if run_id is None:
         yield None
         return
-    marker, status = _markers() / f"{run_id}.open", "KILLED"
+    marker = _markers() / f"{run_id}.open"
+    status = "KILLED"
     with FileLock(marker.with_suffix(".lock")):
         marker.touch()
         os.environ[PARENT] = run_id

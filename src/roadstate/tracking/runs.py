@@ -1,6 +1,6 @@
 """Runs in MLflow. A run is written when its work has ended, so a killed process leaves none running."""
 
-import logging
+import re
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,10 +12,10 @@ from roadstate import __version__
 from roadstate.models.model import Model
 from roadstate.tasks.scores import MEASURES
 from roadstate.tracking.parent_runs import close_abandoned, nesting_tags
-from roadstate.tracking.store import open_tracking, store_fault
+from roadstate.tracking.store import open_tracking, warn_if_down
 
 KEY_TAG = "roadstate.key"
-logger = logging.getLogger(__name__)
+PARENT_METRICS = ("test_macro_f1", "test_accuracy", "test_mae")
 
 
 def git_commit() -> str | None:
@@ -66,9 +66,11 @@ class TrackedRun:
         horizons = [model.task.horizons[column] for column in scored]
         self.log_metrics(_metrics([training.validation[i] for i in scored], horizons, "validation"), training.curve)
 
-    def log_test(self, rows: Sequence[Mapping[str, Any]]) -> None:
-        """The rows of `Scored.rows`."""
-        self.log_metrics(_metrics(rows, [row["horizon_min"] for row in rows], "test"))
+    def log_test(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
+        """Log the rows of `Scored.rows`, and return them as metrics."""
+        metrics = _metrics(rows, [row["horizon_min"] for row in rows], "test")
+        self.log_metrics(metrics)
+        return metrics
 
     def log_files(self, folder: Path, name: str) -> None:
         """A folder of artifacts."""
@@ -94,6 +96,15 @@ def _open_run(
     client.set_terminated(run.info.run_id, "FAILED" if failed else "FINISHED", run.info.end_time)
 
 
+def _show_in_parent(name: str, metrics: Mapping[str, float]) -> None:
+    """A flow's run lists the scores of its models, each under its name, in the letters that MLflow allows."""
+    client, experiment = open_tracking()
+    if parent := nesting_tags(client, experiment).get("mlflow.parentRunId"):
+        prefix = re.sub(r"[^\w -]", "_", name)[:200]
+        shown = {f"{prefix}/{key}": metrics[key] for key in PARENT_METRICS if key in metrics}
+        TrackedRun(client, parent).log_metrics(shown)
+
+
 def track(
     name: str,
     model: Model | None,
@@ -110,15 +121,14 @@ def track(
 
     The work is already on disk, so a tracking server that is down costs a warning and nothing else.
     """
-    try:
+    with warn_if_down(f"The run {name}"):
         with _open_run(name, tags, started, key, failed=model is None) as run:
             if model:
                 run.log_model(model, folder)
-            run.log_test(rows)
             run.log_metrics(metrics or {})
             if figures:
                 run.log_files(figures, "figures")
-    except Exception as error:
-        logger.warning("The run %s is not in MLflow (%s). Check MLFLOW_TRACKING_URI.", name, store_fault(error))
-        return None
-    return run.id
+            if rows:
+                _show_in_parent(name, run.log_test(rows))
+        return run.id
+    return None

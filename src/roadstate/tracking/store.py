@@ -1,9 +1,12 @@
 """Where MLflow keeps its records, and the way in."""
 
 import json
+import logging
 import os
-import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
+from urllib.parse import quote
 
 from filelock import FileLock
 
@@ -21,8 +24,11 @@ QUIET = {
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
 }
 EXPERIMENT = "roadstate"
-VIEW, NAME_COLUMN = "scores", "attributes.`Run Name`"
+VIEW = "model-scores"
+VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
+NAME_COLUMN = "attributes.`Run Name`"
 VIEW_METRICS = ("test_macro_f1", "test_accuracy", "validation_macro_f1")
+logger = logging.getLogger(__name__)
 
 
 def tracking_uri() -> str:
@@ -41,21 +47,31 @@ def store_lock() -> FileLock:
     return FileLock(home() / "mlflow.lock")
 
 
-def _experiment_tags() -> dict[str, str]:
-    """A kind, and a saved view of the runs. The UI's own view shows no scores."""
+def _scores_view(created_ms: int) -> str:
+    """A saved view with a row for each model, the newest first. The UI's own view shows no scores."""
+    scores = [f"metrics.`{name}`" for name in VIEW_METRICS]
     state = {
-        "selectedColumns": [f"metrics.`{name}`" for name in VIEW_METRICS],
-        "columnOrder": [NAME_COLUMN],
-        "columnWidths": {NAME_COLUMN: 420},
+        "searchFilter": "metrics.test_macro_f1 >= 0",
+        # Sorted by their start, models would be folded away under their flows' rows.
+        "orderByKey": "attributes.end_time",
+        "orderByAsc": False,
+        "selectedColumns": scores,
+        "columnOrder": [NAME_COLUMN, *scores],
+        "columnWidths": {NAME_COLUMN: 340},
         "runsHiddenMode": "SHOW_ALL",
     }
-    view = {"name": "Scores", "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
-    return {"mlflow.experimentKind": "custom_model_development", f"mlflow.sharedViewState.{VIEW}": json.dumps(view)}
+    return json.dumps({"name": "Model scores", "createdAt": created_ms, "state": json.dumps(state)})
 
 
 def runs_page(ui: str, experiment: str) -> str:
     """The address of the runs with their scores. The UI's front page is one for language models."""
     return f"{ui}/#/experiments/{experiment}/runs?workflowType=machine_learning&viewStateShareKey={VIEW}"
+
+
+def run_page(ui: str, experiment: str, run_id: str, artifact: str | None = None) -> str:
+    """The address of a run's metrics, or of one of its files."""
+    tab = f"/artifacts/{quote(artifact)}" if artifact else "/model-metrics"
+    return f"{ui}/#/experiments/{experiment}/runs/{run_id}{tab}?workflowType=machine_learning"
 
 
 def open_tracking() -> tuple[Any, str]:
@@ -66,12 +82,25 @@ def open_tracking() -> tuple[Any, str]:
     uri = tracking_uri()
     with store_lock():
         client = MlflowClient(uri, uri)
-        if experiment := client.get_experiment_by_name(EXPERIMENT):
-            return client, experiment.experiment_id
-        artifacts = (home() / "artifacts").as_uri() if uri.startswith("sqlite:") else None
-        return client, client.create_experiment(EXPERIMENT, artifacts, _experiment_tags())
+        experiment = client.get_experiment_by_name(EXPERIMENT)
+        if not experiment:
+            artifacts = (home() / "artifacts").as_uri() if uri.startswith("sqlite:") else None
+            kind = {"mlflow.experimentKind": "custom_model_development"}
+            experiment = client.get_experiment(client.create_experiment(EXPERIMENT, artifacts, kind))
+        if VIEW_TAG not in experiment.tags:
+            client.set_experiment_tag(experiment.experiment_id, VIEW_TAG, _scores_view(experiment.creation_time))
+    return client, experiment.experiment_id
 
 
 def store_fault(error: Exception) -> str:
     """What went wrong with the store, cut to fit within a line."""
     return one_line(error)[:160]
+
+
+@contextmanager
+def warn_if_down(subject: str) -> Iterator[None]:
+    """Records are for browsing, so a store that is down costs a warning and never the work."""
+    try:
+        yield
+    except Exception as error:
+        logger.warning("%s is not in MLflow (%s). Check MLFLOW_TRACKING_URI.", subject, store_fault(error))
