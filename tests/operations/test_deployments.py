@@ -2,10 +2,10 @@
 
 import os
 import re
+import runpy
 import signal
 import socket
 import subprocess
-import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -16,6 +16,7 @@ import pytest
 import yaml
 from playwright.sync_api import expect, sync_playwright
 
+from roadstate.retries import retrying
 from tests.commands.test_page import CHROMIUM
 from tests.data.digitraffic_service import Service
 from tests.operations.processes import BIN, PATIENCE_S, Started, alive, free_ports, started, wait_for
@@ -46,9 +47,12 @@ class Up:
     mlflow: str
 
     def post(self, path, **body):
-        return (
-            httpx.post(f"{self.prefect}/api/{path}", json=body, timeout=60, trust_env=False).raise_for_status().json()
-        )
+        """Prefect answers 503 while its database is busy, and its own clients try again."""
+
+        def send():
+            return httpx.post(f"{self.prefect}/api/{path}", json=body, timeout=60, trust_env=False).raise_for_status()
+
+        return retrying(6, 0.5)(send).json()
 
     def deployment(self, flow):
         return httpx.get(f"{self.prefect}/api/deployments/name/{flow}/default", timeout=60, trust_env=False).json()
@@ -243,6 +247,14 @@ def test_collect(up, tmp_path):
     assert list(tmp_path.glob("frames/*/*.jpg"))
 
 
+def run_script_defaults(home):
+    """The environment that `./run` gives MLflow's own commands."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROADSTATE_HOME", str(home))
+        patch.delenv("MLFLOW_TRACKING_URI", raising=False)
+        return runpy.run_path(str(ROOT / "run"))["defaults"]()
+
+
 def test_a_grid_on_dask_with_a_tracking_server_and_a_lost_worker_equals_a_local_run(up, clone, reference, tmp_path):
     scheduler, tracking = free_ports(2)
     address, store = f"tcp://127.0.0.1:{scheduler}", f"http://127.0.0.1:{tracking}"
@@ -257,7 +269,7 @@ def test_a_grid_on_dask_with_a_tracking_server_and_a_lost_worker_equals_a_local_
         def start(name, *command, cwd=tmp_path, **more):
             return stack.enter_context(started(command, tmp_path / f"{name}.log", cwd, clone.environment | more))
 
-        server = start("mlflow", sys.executable, ROOT / "run", "mlflow", "server", "-p", tracking, ROADSTATE_HOME="far")
+        server = start("mlflow", "mlflow", "server", "-p", tracking, **run_script_defaults(tmp_path / "far"))
         start("scheduler", "dask", "scheduler", "--port", scheduler, *own)
         workers = [start(n, "dask", "worker", address, "--nthreads", 1, "--no-nanny", *own) for n in ("a", "b")]
         for worker in workers:
