@@ -26,5 +26,6 @@ def evaluate(model: "ModelSource", data: "DataSource", **options: Any) -> Evalua
     """Score a model on all the labelled samples that it was not fitted on."""
     loaded = load(model)
     table = read_data(data, options, loaded)
+    loaded = loaded.for_data(table)
     samples, left_out = unseen_samples(loaded, table)
     return Evaluation(score(loaded, table, samples).rows(), left_out, table.about.notes)

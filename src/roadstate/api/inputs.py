@@ -8,6 +8,7 @@ from roadstate.data.reading import ReadOptions, read
 from roadstate.data.sources import SOURCES
 from roadstate.data.types import Data
 from roadstate.errors import RoadstateError
+from roadstate.models.registry import PRETRAINED
 from roadstate.tasks.registry import task_type
 from roadstate.tracking.registered import fetched, is_address, resolve
 
@@ -21,10 +22,16 @@ if TYPE_CHECKING:
     ModelSource = str | os.PathLike[str] | Model
 
 
-def load(model: "ModelSource") -> "Model":
-    """Open a model folder, or `models:/NAME@ALIAS`, once, to predict with it many times."""
-    from roadstate.artifacts.folder import load_model
+def load(model: "ModelSource", settings: dict[str, Any] | None = None) -> "Model":
+    """Open a model folder, or `models:/NAME@ALIAS`, once for many predictions. `pretrained` alone takes `settings`."""
+    from roadstate.artifacts.folder import MANIFEST, load_model
 
+    if isinstance(model, str | os.PathLike) and os.fspath(model) == PRETRAINED and not Path(model, MANIFEST).exists():
+        from roadstate.models.networks.speednet.pretrained import pretrained_model
+
+        return pretrained_model(settings)
+    if settings:
+        raise RoadstateError("A fitted model keeps the settings of its fit. Fit again with them, or use `pretrained`.")
     if isinstance(model, str | os.PathLike) and is_address(model):
         version = resolve(str(model))
         with fetched(version.run_id, version.artifact) as folder:
@@ -40,12 +47,12 @@ def task_for(data: Data, options: dict[str, Any]) -> "type[Task]":
 def _read_for(model: "Model", source: "str | Path | pd.DataFrame", options: ReadOptions, latest: bool) -> Data:
     """Read for the model's task. If that fails because the data is another task's, say that and not the symptom."""
     task, fitted = model.task.reads, model.training.about.options
-    last_s = model.look_back * fitted["step_s"] if latest and "step_s" in fitted else None
+    last_s = round(model.look_back * 86_400 / model.task.steps_per_day) if latest and model.task.horizons_min else None
     if isinstance(source, str) and source in SOURCES and not Path(source).exists():
         return read(source, options, fitted, last_s=last_s)
     try:
         data = read(source, options.model_copy(update={"task": options.task or task}), fitted, last_s=last_s)
-        model.check(data)
+        model.for_data(data).check(data)
     except RoadstateError as fault:
         try:
             other = read(source, options, last_s=last_s)

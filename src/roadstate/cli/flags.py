@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 DataArgument = Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder, or a known data set's name.")]
 ModelArgument = Annotated[
-    Path, typer.Argument(metavar="MODEL", help="A folder that `fit` wrote, or models:/NAME@ALIAS.")
+    Path, typer.Argument(metavar="MODEL", help="A folder that `fit` wrote, `pretrained`, or models:/NAME@ALIAS.")
 ]
 
 

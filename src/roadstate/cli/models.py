@@ -10,6 +10,10 @@ from roadstate.api.outputs import check_outputs
 from roadstate.cli.flags import DataArgument, ModelArgument, assignments, reads_data, say, write_table
 from roadstate.models.registry import MODELS
 
+PretrainedChanges = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="For `pretrained`: horizons_min or holidays.")
+]
+
 
 def _show(rows: list[dict[str, Any]]) -> None:
     for row in rows:
@@ -46,13 +50,15 @@ def evaluate(
     model: ModelArgument,
     data: DataArgument,
     as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects, as results.csv has rows.")] = False,
+    changes: PretrainedChanges = None,
     **options: Any,
 ) -> None:
     """Score a model on labelled data that it was not fitted on."""
     from roadstate.api.evaluate import evaluate
+    from roadstate.api.inputs import load
     from roadstate.evaluation.scoring import RESULT_KEYS
 
-    evaluation = evaluate(model, data, **options)
+    evaluation = evaluate(load(model, assignments(changes or [])), data, **options)
     say([*evaluation.notes, f"Left out {evaluation.left_out:,} samples that the model was fitted on."])
     if as_json:
         typer.echo(json.dumps([{key: row[key] for key in RESULT_KEYS} for row in evaluation.scores], indent=1))
@@ -69,6 +75,7 @@ def predict(
     warnings: Annotated[Path | None, typer.Option(help="Also list the coming onsets in this CSV file.")] = None,
     false_alarm_rate: Annotated[float, typer.Option(help="The share of sites that stay clear and are warned.")] = 0.05,
     html: Annotated[Path | None, typer.Option(help="Also write a page of the latest answers, to open offline.")] = None,
+    changes: PretrainedChanges = None,
     **options: Any,
 ) -> None:
     """Answer for new data. It needs no labels."""
@@ -77,7 +84,7 @@ def predict(
     from roadstate.artifacts.folder import own_files
     from roadstate.evaluation.predictions import check_warnings
 
-    loaded = load(model)
+    loaded = load(model, assignments(changes or []))
     check_outputs([out, warnings, html], [data, options["sites"], options["class_map"], *own_files(model)])
     if warnings or (html and loaded.task.horizons_min):
         check_warnings(loaded, false_alarm_rate)

@@ -130,7 +130,7 @@ class Predictions:
             notes.append("The model was fitted on simulated data.")
         given = [site.id for site in self.model.task.sites_of(self.data)]
         fitted = self.model.task.sites
-        if new := _lacking(given, fitted):
+        if fitted and (new := _lacking(given, fitted)):
             notes.append(f"Sites that are new to the model, and answered with no history of their own: {some(new, 5)}.")
         if absent := _lacking(fitted, given):
             notes.append(f"Sites of the model that are not in this data, and get no answer: {some(absent, 5)}.")
@@ -152,6 +152,7 @@ def check_warnings(model: Model, false_alarm_rate: float) -> None:
 
 def predict_data(model: Model, data: Any, *, latest: bool = False) -> Predictions:
     """Answer for every case, or every site and step with a reading; with `latest`, every site at the last step."""
+    model = model.for_data(data)
     model.check(data)
     task = model.task
     data, index = task.latest(data, model.look_back) if latest else (data, task.every_sample(data))

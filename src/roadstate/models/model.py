@@ -11,7 +11,7 @@ from roadstate.models.predictor import Forecast, Predictor, PredictorSettings
 from roadstate.tasks.base import Task
 from roadstate.tasks.samples import Seen
 from roadstate.training.calibration import Calibration
-from roadstate.training.loop import Curve
+from roadstate.training.samplers import Curve
 
 Kind = TypeVar("Kind")
 
@@ -68,6 +68,10 @@ class Model:
     def member(self, kind: type[Kind]) -> Kind | None:
         """Its predictor, or the first member of its ensemble, that is of this kind."""
         return next((member for member in self.predictor.members() if isinstance(member, kind)), None)
+
+    def for_data(self, data: Any) -> "Model":
+        """The model that answers for this data: itself, unless it takes its step from the data."""
+        return self
 
     def check(self, data: Any) -> None:
         """Refuse data of another kind, or that the task cannot answer for."""

@@ -16,7 +16,7 @@ from roadstate.tasks.preparation import Prepared
 from roadstate.tasks.samples import Samples
 from roadstate.tasks.sampling import at_most, prior_shift, undersample
 from roadstate.training.calibration import Calibration, softmax
-from roadstate.training.loop import Curve
+from roadstate.training.samplers import Curve
 
 LEVELS = (0.1, 0.5, 0.9)
 """The quantiles of a forecast value: the median, between the ends of the 80% interval."""

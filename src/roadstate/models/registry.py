@@ -11,9 +11,13 @@ from roadstate.tasks.registry import task_type
 if TYPE_CHECKING:
     from roadstate.models.predictor import Predictor, PredictorSettings
 
+PRETRAINED = "pretrained"
+"""Stands for a model folder: speednet as it ships."""
+
 # name: a `Predictor` or a `Network`, as "module:class" below `roadstate.models`;
 # then any named configuration, which takes the place of the class's `defaults`.
 MODELS: dict[str, tuple[str | type, str | None]] = {
+    "speednet": ("networks.speednet.predictor:Speednet", None),
     "mtp": ("networks.mtp.network:MTP", None),
     "mtp-paper": ("networks.mtp.network:MTP", "networks.mtp.settings:PAPER"),
     "mmtransformer": ("networks.mmtransformer.network:MMTransformer", None),

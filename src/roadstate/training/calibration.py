@@ -96,7 +96,7 @@ class Calibration:
         )
 
     @classmethod
-    def fit(cls, logits: np.ndarray, labels: np.ndarray, counts: np.ndarray | None) -> Self:
+    def fit(cls, logits: np.ndarray, labels: np.ndarray, counts: np.ndarray | None, rescale: bool = True) -> Self:
         """From logits [N, H, K], labels [N, H] and the training classes [H, K]. Without those, only the temperature."""
         fitted = cls.plain(*logits.shape[1:])
         for horizon, column in enumerate(labels.T):
@@ -105,7 +105,8 @@ class Calibration:
                 continue
             sizes = np.bincount(truth, minlength=part.shape[1])
             free = (sizes >= ENOUGH) & (counts is not None)
-            fitted.scale[horizon], fitted.bias[horizon] = _fit_scale(part, truth, free)
+            if rescale:
+                fitted.scale[horizon], fitted.bias[horizon] = _fit_scale(part, truth, free)
             if counts is not None:
                 found = _fit_weights(softmax(part * fitted.scale[horizon] + fitted.bias[horizon]), truth, free)
                 evidence = np.minimum(sizes, sizes[0]) * free

@@ -17,6 +17,13 @@ def device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def has_bfloat16() -> bool:
+    """Whether the device multiplies bfloat16 in hardware. Where it does not, that is slower than float32."""
+    if torch.cuda.is_available():
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
 def tensors(arrays: Arrays) -> Batch:
     """A batch on the device."""
     target = device()

@@ -16,10 +16,10 @@ from roadstate.errors import RoadstateError
 from roadstate.files import atomic_file
 from roadstate.progress import progress
 from roadstate.training.device import device
+from roadstate.training.samplers import Curve
 
 CHECKPOINT_EVERY_S = 5.0
 
-Curve = list[dict[str, float]]
 Item = TypeVar("Item")
 
 

@@ -8,6 +8,9 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from roadstate.settings import Settings
 
+Curve = list[dict[str, float]]
+"""The scores after each epoch."""
+
 
 class DescentSettings(Settings):
     """Training by gradient descent."""

@@ -31,8 +31,8 @@ def _cuts(data: TimeTable) -> tuple[int, int]:
     return fixed_cuts(data) or (int(los.TRAINING_SHARE * steps), int(los.SEEN_SHARE * steps))
 
 
-def _horizons(data: TimeTable, settings: TaskSettings) -> tuple[int, ...]:
-    horizons = tuple(sorted(set(settings.horizons_min or whole_steps(HORIZONS_MIN, data.step_s))))
+def _horizons(step_s: int, settings: TaskSettings) -> tuple[int, ...]:
+    horizons = tuple(sorted(set(settings.horizons_min or whole_steps(HORIZONS_MIN, step_s))))
     if horizons[0] <= 0:
         raise RoadstateError("A congestion horizon must be above 0 min. For the state now, use `roadstate label`.")
     return horizons
@@ -70,11 +70,17 @@ class CongestionTask(TimeTask):
 
     @classmethod
     def split(cls, data: TimeTable, labels: Labels, settings: TaskSettings) -> Split:
-        return split_spans(labels, horizon_steps(_horizons(data, settings), data.step_s), _cuts(data), WINDOW - 1)
+        ahead = horizon_steps(_horizons(data.step_s, settings), data.step_s)
+        try:
+            return split_spans(labels, ahead, _cuts(data), WINDOW - 1)
+        except RoadstateError as error:
+            raise RoadstateError(
+                f"{error} The model `pretrained` needs no fit: `roadstate predict pretrained`."
+            ) from None
 
     @classmethod
     def fit(cls, data: TimeTable, labels: Labels, split: Split, settings: TaskSettings) -> Self:
-        horizons = _horizons(data, settings)
+        horizons = _horizons(data.step_s, settings)
         free = los.free_flow(data, _cuts(data)[0])
         ahead = horizon_steps(horizons, data.step_s)
         span = slice(data.grid.span(split.train.index).stop)
@@ -91,6 +97,24 @@ class CongestionTask(TimeTask):
             usual=usual,
             neighbours=find_neighbours(ratio, expected, min(ahead[len(ahead) // 2], max(len(ratio) - 1, 1))),
         )
+
+    @classmethod
+    def for_any_road(cls, step_s: int, horizons_min: tuple[int, ...] | None = None) -> Self:
+        """For a model that needs no fit. Every site is new to it."""
+        return cls(
+            classes=los.CLASSES,
+            horizons_min=_horizons(step_s, TaskSettings(horizons_min=horizons_min)),
+            steps_per_day=86_400 / step_s,
+            freeway=True,
+            free_flow_mph=np.array([los.FREEWAY_MPH]),
+            usual=UsualDay(np.zeros((1, 2, 1, 3), np.float16), (0, 0)),
+            neighbours=np.zeros((0, 0), np.int64),
+        )
+
+    def bounds(self, data: TimeTable, index: np.ndarray) -> np.ndarray:
+        """[N, 2] in mph: where `high` ends and where `low` begins."""
+        free_flow_mph = np.broadcast_to(self._free_flow(data), data.grid.shape)[data.grid.locate(index)]
+        return free_flow_mph[:, None] * np.array([los.HIGH_BELOW_MPH, los.LOW_ABOVE_MPH]) / los.FREEWAY_MPH
 
     def _free_flow(self, data: TimeTable) -> np.ndarray:
         """[S], or [T, S] where a new site off the freeway has only its own readings so far to go by."""
