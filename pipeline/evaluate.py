@@ -9,6 +9,7 @@ from pipeline.stage import MODELS, PLOTS, RESULTS, params, run_stage, write_json
 from pipeline.train import planned_runs
 from roadstate.evaluation.summary import Summaries, Summary
 from roadstate.files import atomic_folder
+from roadstate.models.registry import member_names
 from roadstate.records import save_record
 from roadstate.reporting.figures import horizon_name
 from roadstate.study.pictures import draw_pictures
@@ -42,7 +43,7 @@ def evaluate(task: str, dataset: str, model: str) -> None:
     first = next((summary for summary in summaries if not summary.error), summaries[0])
     with atomic_folder(RESULTS / dataset / model) as draft:
         save_record(Summaries(tuple(summaries)), draft / SUMMARIES)
-        if model.removesuffix("-paper") == task_type(task).default_model and not first.error:
+        if model.removesuffix("-paper") == member_names(task_type(task).default_model)[0] and not first.error:
             run = runs[first.seed]
             with device.threads(run.threads):
                 fitted = fitted_model(run, trained_folder(run))

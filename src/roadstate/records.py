@@ -47,6 +47,16 @@ def read_record(kind: type[T], files: Files, stem: str) -> T:
     return TypeAdapter(kind).validate_json(files[f"{stem}.json"], context=load(files[f"{stem}.safetensors"]))
 
 
+def prefixed(files: Files, prefix: str) -> Files:
+    """The files of one part of a whole, under names that no other part has."""
+    return {prefix + name: content for name, content in files.items()}
+
+
+def files_under(files: Files, prefix: str) -> Files:
+    """The reverse of `prefixed`."""
+    return {name.removeprefix(prefix): content for name, content in files.items() if name.startswith(prefix)}
+
+
 def save_record(record: object, path: Path) -> None:
     """Write `path`.safetensors and `path`.json."""
     for name, content in record_files(record, path.name).items():

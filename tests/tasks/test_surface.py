@@ -2,14 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import sparse
 
 from roadstate.data.types import About, Category, Site, TimeTable
 from roadstate.errors import RoadstateError
-from roadstate.features.blocks import InputSettings
+from roadstate.features.blocks import InputSettings, feature_names, side_by_side
+from roadstate.features.weather import build_up
+from roadstate.features.weather.fading import Fading
 from roadstate.features.weather.physics import find_roles
-from roadstate.features.weather.stores import Stores, accumulate
 from roadstate.tasks.preparation import prepare
+from roadstate.tasks.surface.features import SurfaceFeatures
 from roadstate.tasks.surface.task import SurfaceTask
 
 STEPS, SITES = 200, 4
@@ -145,41 +146,97 @@ def test_roles_are_measurements_at_the_road():
     assert find_roles(names) == {"road": "road_temp_c", "air": "Temperature", "dew": "dew_pnt_c"}
 
 
-def test_a_level_keeps_its_share_of_the_step_before():
-    level = accumulate(np.array([[4], [0], [1], [0]]), np.array([[0.9], [0.5], [0.5], [0]]))
-    assert level.ravel().tolist() == [4, 2, 2, 0]
+def test_a_sum_and_a_level_fade_and_end_at_their_reach():
+    halving = Fading(step_h=np.log(2), reach=3)
+    inflow = np.array([[4.0], [0], [1], [0], [0], [0]])
+    expected = [4, 2, 2, 0.5, 0.25, 0]
+    np.testing.assert_allclose(halving.sum(inflow, hours=1).ravel(), expected, atol=1e-9)
+    np.testing.assert_allclose(halving.level(inflow, np.ones_like(inflow)).ravel(), expected, atol=1e-6)
 
 
-def stores_of(data):
-    """Site 1 is the only neighbour of site 0."""
-    weights = sparse.csr_array(([1.0], ([0], [1])), shape=(SITES, SITES), dtype="f4")
-    return Stores(data, prepare(data).task.roles, weights)
+def levels(data, block):
+    """By name, [T, S]. Site 1 is the only neighbour of site 0."""
+    task = replace(prepare(data).task, neighbours=np.array([[1], [-1], [-1], [-1]]))
+    blocks = [block(task.schema)]
+    values = side_by_side(blocks, task.record(data), np.arange(data.grid.size))
+    return dict(zip(feature_names(blocks), values.T.reshape(-1, *data.grid.shape), strict=True))
 
 
 def test_snow_lies_in_the_cold_melts_in_the_warmth_and_is_guessed_from_next_door():
     air, fall = np.full((STEPS, SITES), -5, "f4"), np.zeros((STEPS, SITES), "f4")
     fall[10:13], fall[:, 0], air[13:, 2], air[:, 3] = 1, np.nan, 4, 6
-    level = list(stores_of(table(numbers={"air_temp_c": air, "precipitation_mm": fall})).snow())[2]
+    data = table(numbers={"air_temp_c": air, "precipitation_mm": fall})
+    level = levels(data, build_up.lying_snow)["lying snow by precipitation, over 8 h, here"]
     fallen = np.log(6) / 3 * np.exp(-np.arange(10, 13) / 3 / 8).sum()
     np.testing.assert_allclose(level[22], np.log1p(np.array([1 / 1.1, 1, 0, 0]) * fallen / 0.05) / 2, atol=0.005)
     assert not level[:10].any()
 
 
-def test_snow_is_known_by_the_name_of_its_kind():
+@pytest.mark.parametrize(
+    "other", ["rain", "no snow", "No_Snow", "not snowing", "no rain or snow", "snow-free", "without snow", "nosnow"]
+)
+def test_snow_is_known_by_the_name_of_its_kind_unless_that_denies_it(other):
     codes = np.zeros((STEPS, SITES), np.int16)
-    codes[10, 2], codes[10, 3] = 1, 2
-    kinds = Category(names=("none", "Light Snow", "rain"), codes=codes)
+    codes[10, 1], codes[10, 2], codes[10, 3] = 3, 1, 2
+    kinds = Category(names=("none", "Light Snow", other, "northerly snow showers"), codes=codes)
     data = table(numbers={}, categories={"forecast_weather": kinds, "weather": kinds})
-    assert stores_of(data).roles == {"kind": "weather"}
-    assert (next(stores_of(data).snow())[11] > 0).tolist() == [False, False, True, False]
+    assert prepare(data).task.roles == {"kind": "weather"}
+    level = levels(data, build_up.lying_snow)["lying snow by kind, over 2 h, here"]
+    assert (level[11] > 0).tolist() == [False, True, True, False]
 
 
 def test_lost_grip_is_the_same_in_any_unit():
     data = table()
     percent = replace(data, numbers=data.numbers | {"grip": 100 * data.numbers["grip"]})
-    ours, theirs = (np.stack(list(stores_of(one).slipperiness(data.state))) for one in (data, percent))
-    assert ours[-3].max() > 2
-    np.testing.assert_allclose(ours, theirs, atol=0.01)
+    ours, theirs = (levels(one, build_up.lost_grip) for one in (data, percent))
+    assert ours["lost grip"].max() > 2
+    np.testing.assert_allclose(list(ours.values()), list(theirs.values()), atol=0.01)
+
+
+@pytest.mark.parametrize("settings", [PLAIN, RICH])
+def test_the_declared_look_back_gives_the_inputs_of_the_whole_record(settings):
+    data = table()
+    data.numbers["precipitation_mm"] = np.random.default_rng(1).random((STEPS, SITES), "f4")
+    task = replace(prepare(data).task, memory_days=2)
+    look_back = task.look_back(settings)
+    assert look_back == (144 if settings.context else 2)
+    whole = batch(task, data, 190, settings)
+    np.testing.assert_equal(batch(task, data.during(slice(190 - look_back, 191)), look_back, settings), whole)
+    shorter = batch(task, data.during(slice(192 - look_back, 191)), look_back - 2, settings)
+    assert any((shorter[name] != whole[name]).any() for name in whole)
+
+
+def test_every_feature_has_a_name_of_its_own():
+    data = table()
+    task = prepare(data).task
+    features = SurfaceFeatures(task, RICH)
+    for key, blocks in (("detection_context", features.weather_blocks()), ("context", features.sensor_blocks())):
+        assert len(set(feature_names(blocks))) == batch(task, data, 190)[key].shape[1]
+
+
+def test_the_site_that_has_the_weather_first_is_upwind():
+    air = np.random.default_rng(0).normal(size=(STEPS + 4, SITES)).astype("f4")
+    air[4:, 0] = air[:-4, 3]
+    assert prepare(table(numbers={"air_temp_c": air[4:]})).task.rings["upwind"][0, 0] == 3
+
+
+def test_a_field_that_repeats_the_label_is_hidden_at_horizon_0():
+    data = table()
+    random = np.random.default_rng(2)
+    icy = data.state == 2
+    numbers = {
+        "ice_layer_mm": np.where(icy, random.uniform(0.1, 2, icy.shape), 0).astype("f4"),
+        "filled_when_icy": np.where(icy, random.random(icy.shape), np.nan).astype("f4"),
+        "road_temp_c": np.where(data.state > 0, -3, 3).astype("f4"),
+        "humidity": (icy + random.normal(size=icy.shape)).astype("f4"),
+    }
+    status = Category(names=("wet", "slushy", "snowy"), codes=data.state.astype(np.int16))
+    data = replace(data, numbers=data.numbers | numbers, categories={"dsc_road_status_text": status})
+    task = prepare(data).task
+    assert task.echoes == ("dsc_road_status_text", "filled_when_icy", "ice_layer_mm")
+    assert "ice_layer_mm" in task.notes()[0]
+    with_them, without = (batch(task, one, 190) for one in (data, data.without(*task.echoes)))
+    assert [name for name in without if (without[name] != with_them[name]).any()] == ["sensor", "context"]
 
 
 def test_the_earlier_steps_alone_give_the_same_inputs():

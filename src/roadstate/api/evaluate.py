@@ -1,6 +1,7 @@
 """Score a model on labelled data."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from roadstate.api.inputs import load, read_data
@@ -22,10 +23,12 @@ class Evaluation:
     """The rules that applied in reading."""
 
 
-def evaluate(model: "ModelSource", data: "DataSource", **options: Any) -> Evaluation:
+def evaluate(
+    model: "ModelSource", data: "DataSource", *, forecast: str | Path | None = None, **options: Any
+) -> Evaluation:
     """Score a model on all the labelled samples that it was not fitted on."""
     loaded = load(model)
-    table = read_data(data, options, loaded)
+    table = loaded.with_forecast(read_data(data, options, loaded), forecast, "every step")
     loaded = loaded.for_data(table)
     samples, left_out = unseen_samples(loaded, table)
     return Evaluation(score(loaded, table, samples).rows(), left_out, table.about.notes)

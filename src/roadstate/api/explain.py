@@ -37,7 +37,14 @@ def _is_own(path: Path) -> bool:
     return bool(named) and path.is_file() and page.is_file() and page.read_bytes().startswith(HEADING.encode())
 
 
-def explain(model: "ModelSource", data: "DataSource", out: str | os.PathLike[str], **options: Any) -> Explanation:
+def explain(
+    model: "ModelSource",
+    data: "DataSource",
+    out: str | os.PathLike[str],
+    *,
+    forecast: str | Path | None = None,
+    **options: Any,
+) -> Explanation:
     """Explain each site's latest answer in the folder `out`: which inputs mattered, and attention rollout.
 
     >>> explain("m", "readings.csv", "why").page
@@ -47,7 +54,8 @@ def explain(model: "ModelSource", data: "DataSource", out: str | os.PathLike[str
         raise RoadstateError(f"explain is for surface models, and this one is for {loaded.task.name}. Use predict.")
     check_replaceable(folder, "an explanation", _is_own)
     check_writable(folder)
-    predictions = predict_data(loaded, read_data(data, options, loaded), latest=True)
+    table = loaded.with_forecast(read_data(data, options, loaded, latest=True), forecast)
+    predictions = predict_data(loaded, table, latest=True)
     with atomic_folder(folder) as draft:
         write_explanation(predictions, draft)
     notes = predictions.notes() + ([] if frames_of(loaded) else [NO_FRAMES])

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,11 +66,13 @@ def fit(
     settings: Mapping[str, Any] | None = None,
     refit: bool = False,
     threads: int | None = None,
+    forecast: str | Path | None = None,
     **options: Any,
 ) -> Fitted:
     """Train on a file, a folder, a pandas table or a known data set, and report on a part that was held out.
 
     `out` becomes the model folder, with `report.md` in it. `refit` then trains on everything, for use.
+    `forecast` is a file of the weather forecasts that stood at the time.
     `options` say how to read the data, as the command's flags do.
 
     >>> fit("chinatown", "m", settings={"epochs": 20}).scores[0]["accuracy"]
@@ -88,8 +90,11 @@ def fit(
     task_settings, chosen = split_settings(name, task.name, settings or {})
     prepared = prepare(table, task_settings, task=task.name)
     findings = validate(table)
+    if forecast is not None:
+        table = prepared.task.with_forecast(table, Path(forecast).expanduser(), "fit")
+        prepared = replace(prepared, data=table)
     data_hash = digest(table)
-    notes = table.about.notes + task.label(table).notes + views_of(task).notes(table)
+    notes = table.about.notes + task.label(table).notes + prepared.task.notes() + views_of(task).notes(table)
     key = work_key(data_hash, task.name, name, task_settings.model_dump(), chosen.model_dump(), seed, threads)
     with device.threads(threads), resumable(key) as checkpoints:
         tested = final = fit_model(prepared, name, chosen, seed, checkpoints=checkpoints)

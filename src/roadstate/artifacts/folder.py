@@ -14,7 +14,8 @@ from roadstate.errors import RoadstateError
 from roadstate.files import atomic_folder, check_replaceable
 from roadstate.models.model import Model, Training
 from roadstate.models.registry import predictor_type
-from roadstate.records import read_record, record_files
+from roadstate.models.supplements.base import supplement_types
+from roadstate.records import files_under, prefixed, read_record, record_files
 from roadstate.tasks.registry import task_type
 
 FORMAT = "roadstate-model"
@@ -59,6 +60,8 @@ def model_folder(model: Model, folder: Path) -> Iterator[Path]:
     """Write a model, and yield the unfinished folder for its report. It replaces `folder` on success."""
     check_target(folder)
     files = model.predictor.files() | record_files(model.task, "task") | record_files(model.training, "training")
+    for name, supplement in model.supplements.items():
+        files |= prefixed(supplement.files(), f"{name}-")
     manifest = {
         "format": FORMAT,
         "version": VERSION,
@@ -94,8 +97,11 @@ def _read(folder: Path, manifest: dict) -> Stored:
 
 def _build(stored: Stored) -> Model:
     kind = predictor_type(stored.model)
+    task = read_record(task_type(stored.task), stored.files, "task")
+    supplied = {name: files for name in task.supplements if (files := files_under(stored.files, f"{name}-"))}
     return Model(
-        task=read_record(task_type(stored.task), stored.files, "task"),
+        task=task,
+        supplements={name: supplement_types(task)[name].from_files(files) for name, files in supplied.items()},
         predictor=kind.from_files(stored.files, kind.Settings.parse(stored.settings)),
         training=read_record(Training, stored.files, "training"),
     )

@@ -19,6 +19,9 @@ DataArgument = Annotated[str, typer.Argument(metavar="DATA", help="A file, a fol
 ModelArgument = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A folder that `fit` wrote, `pretrained`, or models:/NAME@ALIAS.")
 ]
+ForecastOption = Annotated[
+    Path | None, typer.Option(help="The coming weather, for road surfaces: a table with `time`, or Open-Meteo's CSV.")
+]
 
 
 def _flag(name: str) -> inspect.Parameter:

@@ -7,12 +7,13 @@ from typing import Annotated, Any
 import typer
 
 from roadstate.api.outputs import check_outputs
-from roadstate.cli.flags import DataArgument, ModelArgument, assignments, reads_data, say, write_table
+from roadstate.cli.flags import DataArgument, ForecastOption, ModelArgument, assignments, reads_data, say, write_table
 from roadstate.models.registry import MODELS
 
 PretrainedChanges = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="For `pretrained`: horizons_min or holidays.")
 ]
+MODEL_HELP = f"The task's best by default. One of {', '.join(MODELS)}, or several joined as A+B."
 
 
 def _show(rows: list[dict[str, Any]]) -> None:
@@ -28,18 +29,21 @@ def _show(rows: list[dict[str, Any]]) -> None:
 def fit(
     data: DataArgument,
     out: Annotated[Path, typer.Option(help="The model folder to write.")],
-    model: Annotated[str | None, typer.Option(help=f"The task's best by default. One of {', '.join(MODELS)}.")] = None,
+    model: Annotated[str | None, typer.Option(help=MODEL_HELP)] = None,
     seed: Annotated[int, typer.Option(help="Seeds the training.")] = 0,
     changes: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")] = None,
     refit: Annotated[bool, typer.Option("--refit", help="After the report, train on everything, for use.")] = False,
     threads: Annotated[int | None, typer.Option(min=1, help="CPU threads to train on.")] = None,
+    forecast: ForecastOption = None,
     **options: Any,
 ) -> None:
     """Train a model, and report on data that was held out."""
     from roadstate.api.fit import fit
 
     settings = assignments(changes or [])
-    fitted = fit(data, out, model=model, seed=seed, settings=settings, refit=refit, threads=threads, **options)
+    fitted = fit(
+        data, out, model=model, seed=seed, settings=settings, refit=refit, threads=threads, forecast=forecast, **options
+    )
     say([*fitted.notes, *fitted.findings.lines()])
     _show(fitted.scores)
     say([str(fitted.verdict), f"Wrote the model to {out}. Its report is {out / 'report.md'}."])
@@ -51,6 +55,7 @@ def evaluate(
     data: DataArgument,
     as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects, as results.csv has rows.")] = False,
     changes: PretrainedChanges = None,
+    forecast: ForecastOption = None,
     **options: Any,
 ) -> None:
     """Score a model on labelled data that it was not fitted on."""
@@ -58,7 +63,7 @@ def evaluate(
     from roadstate.api.inputs import load
     from roadstate.evaluation.scoring import RESULT_KEYS
 
-    evaluation = evaluate(load(model, assignments(changes or [])), data, **options)
+    evaluation = evaluate(load(model, assignments(changes or [])), data, forecast=forecast, **options)
     say([*evaluation.notes, f"Left out {evaluation.left_out:,} samples that the model was fitted on."])
     if as_json:
         typer.echo(json.dumps([{key: row[key] for key in RESULT_KEYS} for row in evaluation.scores], indent=1))
@@ -76,6 +81,7 @@ def predict(
     false_alarm_rate: Annotated[float, typer.Option(help="The share of sites that stay clear and are warned.")] = 0.05,
     html: Annotated[Path | None, typer.Option(help="Also write a page of the latest answers, to open offline.")] = None,
     changes: PretrainedChanges = None,
+    forecast: ForecastOption = None,
     **options: Any,
 ) -> None:
     """Answer for new data. It needs no labels."""
@@ -85,10 +91,10 @@ def predict(
     from roadstate.evaluation.predictions import check_warnings
 
     loaded = load(model, assignments(changes or []))
-    check_outputs([out, warnings, html], [data, options["sites"], options["class_map"], *own_files(model)])
+    check_outputs([out, warnings, html], [data, forecast, options["sites"], options["class_map"], *own_files(model)])
     if warnings or (html and loaded.task.horizons_min):
         check_warnings(loaded, false_alarm_rate)
-    predictions = predict(loaded, data, latest=latest, **options)
+    predictions = predict(loaded, data, latest=latest, forecast=forecast, **options)
     say(predictions.notes())
     write_table(predictions.table(), out)
     if warnings:

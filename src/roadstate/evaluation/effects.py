@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from roadstate.data.forecasts.channels import forecast_channels
 from roadstate.data.types import TimeTable
 from roadstate.evaluation.rollout import frames_of
 from roadstate.models.model import Model
 from roadstate.progress import progress
 from roadstate.training.calibration import onset_risk
 
-FRAMES, STATE = "camera frames", "surface state"
+FRAMES, STATE, FORECAST = "camera frames", "surface state", "weather forecast"
 
 
 def _withheld(model: Model, data: TimeTable) -> Iterator[tuple[str, TimeTable]]:
@@ -20,7 +21,9 @@ def _withheld(model: Model, data: TimeTable) -> Iterator[tuple[str, TimeTable]]:
     if frames_of(model):
         yield FRAMES, replace(data, frames=None)
     yield STATE, replace(data, state=np.full_like(data.state, -1))
-    for name in (*task.weather.names, *task.sensor.names):
+    if coming := forecast_channels(data.numbers):
+        yield FORECAST, data.without(*coming)
+    for name in task.fields():
         yield name, data.without(name)
 
 

@@ -111,10 +111,12 @@ class Predictions:
         return self.model.calibration.warns(self.probabilities, false_alarm_rate) & (now == 0)[:, None] & (horizons > 0)
 
     def warnings(self, false_alarm_rate: float = FALSE_ALARM_RATE) -> pl.DataFrame:
-        """The rows of `table` that are `warned`, with their `p_onset`, the most likely first."""
+        """The rows of `table` that are `warned`, with their `p_onset` and any `reason`, the most likely first."""
         sample, column = np.nonzero(self.warned(false_alarm_rate))
         rows = self._rows(sample, column)
         rows.insert_column(rows.get_column_index("status") + 1, rows["risk"].alias("p_onset"))
+        if (reasons := self.model.task.reasons(self.data, self.index[sample])) is not None:
+            rows = rows.with_columns(reason=pl.Series(reasons, dtype=pl.String))
         return rows.sort("p_onset", descending=True, maintain_order=True)
 
     def latest(self) -> "Predictions":

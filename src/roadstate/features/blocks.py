@@ -22,6 +22,8 @@ class InputSettings(Settings):
     """Steps of a time table, up to and including t."""
     context: bool = True
     """Also older readings, other sites, the calendar and the site; for series, interval statistics."""
+    stores: bool = True
+    """For road weather, the context holds the lying snow, the recent slipperiness and the lost grip."""
     soft_label: float = Field(0.1, ge=0, lt=1)
     """What stands for 0 in the encoding of a discrete input. 0 is one-hot."""
 

@@ -7,9 +7,11 @@ import numpy as np
 
 from roadstate.errors import RoadstateError
 from roadstate.features.embeddings import EmbeddingCache
+from roadstate.features.sharing import shared_features
 from roadstate.models.model import Model, Training
 from roadstate.models.predictor import Job, Predictor, PredictorSettings
 from roadstate.models.registry import predictor_type
+from roadstate.models.supplements.base import SupplementJob, supplement_types
 from roadstate.tasks.preparation import Prepared
 from roadstate.tasks.samples import Samples, Split
 from roadstate.tasks.sampling import at_most
@@ -44,8 +46,10 @@ def calibrate(predictor: Predictor, prepared: Prepared) -> tuple[Calibration, li
 
 def _fit_once(name: str, job: Job) -> Model:
     prepared = job.prepared
-    fit = predictor_type(name).fit(job)
-    calibration, validation = calibrate(fit.predictor, prepared)
+    needed = replace(prepared, data=prepared.task.before_test(prepared.data, prepared.split))
+    with shared_features():
+        fit = predictor_type(name).fit(replace(job, prepared=needed))
+        calibration, validation = calibrate(fit.predictor, needed)
     training = Training(
         name=name,
         seed=job.seed,
@@ -57,6 +61,17 @@ def _fit_once(name: str, job: Job) -> Model:
         validation=validation,
     )
     return Model(task=prepared.task, predictor=fit.predictor, training=training)
+
+
+def _supplemented(model: Model, prepared: Prepared, first: Model | None = None) -> Model:
+    """Each supplement learns from the answers of the model with those before it."""
+    kinds = supplement_types(model.task) if model.settings.supplements else {}
+    for name, kind in kinds.items():
+        earlier = first.supplements.get(name) if first else None
+        job = SupplementJob(prepared=prepared, forecast=model.forecast, seed=model.training.seed, first=earlier)
+        if supplement := kind.fit(job):
+            model = replace(model, supplements=model.supplements | {name: supplement})
+    return model
 
 
 def _resplit(prepared: Prepared, train: Samples, validation: Samples, counts: np.ndarray) -> Prepared:
@@ -78,7 +93,7 @@ def refit_model(
     )
     again = _fit_once(model.name, job)
     kept = replace(again.training, calibration=first.calibration, curve=first.curve, validation=first.validation)
-    return replace(again, training=kept)
+    return _supplemented(replace(again, training=kept), prepared, model)
 
 
 def fit_model(
@@ -106,7 +121,7 @@ def fit_model(
     )
     model = _fit_once(name, job)
     if prepared.task.spares_validation or not refit:
-        return model
+        return _supplemented(model, prepared)
     counts = split.counts + split.validation.counts(len(prepared.task.classes))
     whole = _resplit(prepared, split.train + split.validation, split.validation[:0], counts)
     return refit_model(model, whole, checkpoints and checkpoints / "second.pt", job.cache)
@@ -124,6 +139,7 @@ def cross_validate(
     task, split = prepared.task, prepared.split
     samples = split.train + split.validation
     counts = split.counts + split.validation.counts(len(task.classes))
+    settings = settings.model_copy(update={"supplements": False})
     scores = []
     for held, barred in task.folds(prepared.data, samples, folds, settings, seed):
         part = _resplit(prepared, samples[~barred], samples[held], counts - samples[barred].counts(len(task.classes)))

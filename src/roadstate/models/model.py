@@ -1,13 +1,16 @@
 """A fitted model: a predictor with all that it needs to answer for raw data."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
+from roadstate.data.forecasts.channels import Purpose
 from roadstate.data.types import About
 from roadstate.errors import RoadstateError
 from roadstate.models.predictor import Forecast, Predictor, PredictorSettings
+from roadstate.models.supplements.base import Supplement
 from roadstate.tasks.base import Task
 from roadstate.tasks.samples import Seen
 from roadstate.training.calibration import Calibration
@@ -39,6 +42,7 @@ class Model:
     task: Task
     predictor: Predictor
     training: Training
+    supplements: dict[str, Supplement] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -63,7 +67,8 @@ class Model:
     @property
     def look_back(self) -> int:
         """The steps before t that an answer can depend on."""
-        return self.predictor.look_back(self.task)
+        parts: list[Predictor | Supplement] = [self.predictor, *self.supplements.values()]
+        return max(part.look_back(self.task) for part in parts)
 
     def member(self, kind: type[Kind]) -> Kind | None:
         """Its predictor, or the first member of its ensemble, that is of this kind."""
@@ -81,10 +86,34 @@ class Model:
             )
         self.task.check(data, self.training.about)
 
+    def with_forecast(self, data: Any, path: str | Path | None, purpose: Purpose = "latest") -> Any:
+        """The data with the weather forecast of a file, if one is given. The data itself is left as it is."""
+        if path is None:
+            return data
+        if self.task.supplements and not any(part.reads_forecast for part in self.supplements.values()):
+            raise RoadstateError(
+                f"This {self.name} model cannot use a weather forecast. Leave --forecast out, or fit the default "
+                "model on readings that have an air temperature, a dew point or precipitation."
+            )
+        return self.task.with_forecast(data, Path(path).expanduser(), purpose)
+
+    def _forecast_part(self, data: Any, index: np.ndarray) -> Forecast:
+        forecast = self.predictor.predict(self.task, data, index)
+        forecast = replace(forecast, logits=self.calibration.apply(forecast.logits))
+        for supplement in self.supplements.values():
+            forecast = supplement.apply(self.task, data, index, forecast)
+        return forecast
+
     def forecast(self, data: Any, index: np.ndarray) -> Forecast:
         """Calibrated answers for the samples `index` of data that has passed `check`."""
-        forecast = self.predictor.predict(self.task, data, index)
-        return replace(forecast, logits=self.calibration.apply(forecast.logits))
+        parts = list(self.task.parts(data, index, self.look_back))
+        forecasts = [self._forecast_part(part.data, part.index) for part in parts]
+        if len(parts) == 1:
+            return forecasts[0]
+        order = np.argsort(np.concatenate([part.rows for part in parts]))
+        logits = np.concatenate([forecast.logits for forecast in forecasts])[order]
+        quantiles = [forecast.quantiles for forecast in forecasts if forecast.quantiles is not None]
+        return Forecast(logits, np.concatenate(quantiles)[order] if quantiles else None)
 
     def probabilities(self, data: Any, index: np.ndarray) -> np.ndarray:
         """[N, H, K], calibrated."""

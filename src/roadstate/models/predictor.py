@@ -33,6 +33,8 @@ class PredictorSettings(InputSettings):
     """Undo the shift that undersampling gives the classes."""
     calibrate: bool = True
     """Fit the probabilities and the decision rule on validation data."""
+    supplements: bool = False
+    """Also fit what the task adds to any model: for road surfaces, the road's temperature and the coming weather."""
     predict_batch: PositiveInt = 512
 
 

@@ -41,7 +41,14 @@ def register_model(name: str, kind: type) -> None:
     MODELS[name] = (kind, None)
 
 
+def member_names(name: str) -> tuple[str, ...]:
+    """The models of an ensemble `A+B`, or the one model."""
+    return tuple(member.strip() for member in name.split("+"))
+
+
 def _entry(name: str) -> tuple[str | type, str | None]:
+    if "+" in name:
+        return resolve_name("roadstate.models.ensemble.predictor:Ensemble").of(member_names(name)), None
     if name not in MODELS:
         load_plugins()
     if name not in MODELS:

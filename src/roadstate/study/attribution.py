@@ -3,6 +3,7 @@
 from statistics import fmean
 
 from roadstate.evaluation.statistics import Estimate
+from roadstate.models.registry import member_names
 from roadstate.reporting.markdown import Markdown
 from roadstate.study.cells import table
 from roadstate.study.findings import real_groups
@@ -39,7 +40,7 @@ def _gains(results: Results, model: str, setting: str) -> list[Estimate]:
 def attribution(results: Results) -> Markdown:
     """A row for each part that an ablation on real data took away, the largest gain first."""
     rows = []
-    for model in dict.fromkeys(task_type(task).default_model for task in TASKS):
+    for model in dict.fromkeys(member_names(task_type(task).default_model)[0] for task in TASKS):
         found = {part: gains for setting, part in PARTS.items() if (gains := _gains(results, model, setting))}
         means = {part: fmean(gain.mean for gain in gains) for part, gains in found.items()}
         for whose, name in sorted(means, key=means.__getitem__, reverse=True):

@@ -6,12 +6,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import PositiveInt
 
+from roadstate.data.forecasts.channels import Purpose
 from roadstate.data.types import About, Category, Site
+from roadstate.errors import RoadstateError
 from roadstate.features.blocks import Inputs, InputSettings
 from roadstate.settings import Settings
 from roadstate.tasks.samples import Groups, Labels, Samples, Seen, Split
@@ -31,6 +34,17 @@ class TaskSettings(Settings):
     """The most training samples of any one class."""
 
 
+@dataclass(frozen=True)
+class Part:
+    """Some of the samples that are asked for, with as much of the data as they need."""
+
+    rows: np.ndarray
+    """Their places among all."""
+    data: Any
+    index: np.ndarray
+    """Their indices in this `data`."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Task(ABC):
     """A kind of question, with its fitted preprocessing. Its fields are stored in the model folder."""
@@ -46,6 +60,8 @@ class Task(ABC):
     """`module:Class` of its `reporting.views.base.Views`. By name, so that a change to a page retrains nothing."""
     requests: ClassVar[str]
     """`module:Class` of its `operations.requests.base.Requests`, for serving through MLflow."""
+    supplements: ClassVar[dict[str, str]] = {}
+    """By name, the `module:Class` of each `models.supplements.base.Supplement` that a model may have."""
 
     classes: tuple[str, ...]
     """For a time table, the first is the clear road."""
@@ -97,6 +113,10 @@ class Task(ABC):
         """The part of the data that training needs. Its samples keep their indices."""
         return data
 
+    def notes(self) -> tuple[str, ...]:
+        """What fitting found that the user should know."""
+        return ()
+
     # Inputs and targets
 
     @abstractmethod
@@ -106,6 +126,14 @@ class Task(ABC):
     def look_back(self, settings: InputSettings) -> int:
         """The steps before t that `inputs` reads."""
         return 0
+
+    def parts(self, data: Any, index: np.ndarray, look_back: int) -> Iterator[Part]:
+        """Samples are answered for in these parts, which bounds the memory that their features take."""
+        yield Part(np.arange(len(index)), data, index)
+
+    def with_forecast(self, data: Any, path: Path, purpose: Purpose = "latest") -> Any:
+        """The data with the weather forecast of this file."""
+        raise RoadstateError(f"A weather forecast is for road surfaces, not for {self.name}. Leave --forecast out.")
 
     @abstractmethod
     def codes(self, data: Any) -> np.ndarray:
@@ -170,6 +198,10 @@ class Task(ABC):
     @abstractmethod
     def statuses(self, data: Any, index: np.ndarray, settings: InputSettings) -> np.ndarray:
         """[N] int8 into `status.STATUSES`."""
+
+    def reasons(self, data: Any, index: np.ndarray) -> list[str] | None:
+        """[N]: what stands out in each sample's readings, in words that go with a warning."""
+        return None
 
     @abstractmethod
     def keys(self, data: Any, index: np.ndarray, column: np.ndarray) -> "dict[str, pl.Series]":

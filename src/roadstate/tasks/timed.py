@@ -79,7 +79,8 @@ class TimeTask(Task):
     def before_test(self, data: TimeTable, split: Split) -> TimeTable:
         """It ends with the last sample of training or validation."""
         last = max(part.index.max(initial=0) for part in (split.train, split.validation))
-        return data.during(slice(int(data.grid.step_of(last)) + 1))
+        stop = int(data.grid.step_of(last)) + 1
+        return data if stop == data.grid.steps else data.during(slice(stop))
 
     @abstractmethod
     def look_back(self, settings: InputSettings) -> int:

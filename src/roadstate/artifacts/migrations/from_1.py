@@ -119,6 +119,13 @@ def _check_window(stored: Stored) -> None:
         raise ValueError("model.json is changed")
 
 
+def _with_old_surface_rules(stored: Stored) -> Stored:
+    """Its fading means had no end, and by 90 days the slowest has forgotten. It took `no snow` for snow."""
+    rules = {"memory_days": 90, "snow_pattern": "snow|sleet", "echoes": [], "road_field": None}
+    task = json.loads(stored.files["task.json"]) | rules
+    return replace(stored, files=stored.files | {"task.json": json.dumps(task).encode()})
+
+
 _BY_MODEL = {"gradient-boosting": _as_lightgbm, "persistence": _as_rule}
 
 
@@ -126,4 +133,6 @@ def migrate(stored: Stored) -> Stored:
     """To format 2."""
     _check_window(stored)
     stored = _with_own_prior(stored)
+    if stored.task == "surface":
+        stored = _with_old_surface_rules(stored)
     return _BY_MODEL[stored.model](stored) if stored.model in _BY_MODEL else stored

@@ -48,7 +48,7 @@ def _spelled(local: int) -> str:
     return str(np.datetime64(int(local), "s")).replace("T", " ")[:16]
 
 
-def _zone_clock(name: str, first: int, last: int) -> Clock:
+def zone_clock(name: str, first: int, last: int) -> Clock:
     """The clock of a named zone, for the span between two times."""
     try:
         zone = ZoneInfo(name)
@@ -95,7 +95,7 @@ def _second_pass(local: np.ndarray, sites: np.ndarray, start: int, length: int) 
 def _apparent_clock(local: np.ndarray, sites: np.ndarray, distinct: np.ndarray) -> Clock:
     """The changes that zoneless times show: just the hour absent or doubled that some zone skips or repeats."""
     found: list[tuple[int, int]] = []
-    zones = (_zone_clock(name, int(distinct[0]), int(distinct[-1])) for name in _LIKELY_ZONES)
+    zones = (zone_clock(name, int(distinct[0]), int(distinct[-1])) for name in _LIKELY_ZONES)
     gaps = np.diff(distinct)
     for start, jump in sorted({change for zone in zones for change in _changes(zone)}):
         at = np.searchsorted(distinct, start)
@@ -144,7 +144,7 @@ def clock_for(
     origin = "flag" if context.options.time_zone else "model" if zone else "file" if stated.all() else "assumed"
     context.origins["time_zone"] = origin
     if zone:
-        return _zone_clock(zone, int(times.min()), int(times.max()))
+        return zone_clock(zone, int(times.min()), int(times.max()))
     if stated.all():
         return _stated_clock(times, offsets.astype(np.int64), context)
     if stated.any():

@@ -97,7 +97,7 @@ def _separator(top: list[str], bare: list[str]) -> str:
     return dialect.delimiter if dialect and dialect.delimiter else marks[0]
 
 
-def _first_rows(path: Path, encoding: str) -> tuple[Cells, list[int], str]:
+def first_rows(path: Path, encoding: str) -> tuple[Cells, list[int], str]:
     """The first rows, the line at which each begins, and the separator that splits most of them."""
     top: list[str] = []
     size = 0
@@ -182,7 +182,7 @@ def _batches(path: Path, encoding: str, separator: str, skip: int, width: int | 
 def text_tables(path: Path, context: Context) -> list[Table]:
     """The file's one table, or none if it is empty."""
     encoding = encoding_of(path, context)
-    rows, starts, separator = _first_rows(path, encoding)
+    rows, starts, separator = first_rows(path, encoding)
     if (layout := find_layout(rows)) is None:
         return []
     width = len(layout.header) if layout.header else None

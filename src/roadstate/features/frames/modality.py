@@ -16,7 +16,6 @@ from roadstate.features.blocks import Arrays, Inputs
 from roadstate.features.embeddings import EmbeddingCache
 from roadstate.features.frames.encoder import VIT_TINY, embed, frozen_encoder, pinned
 from roadstate.features.modality import Modality, ModalitySettings
-from roadstate.features.weather.windows import window_cells
 from roadstate.records import Array
 
 log = logging.getLogger(__name__)
@@ -41,7 +40,7 @@ class FrameSettings(ModalitySettings):
 
 def window_frames(data: TimeTable, index: np.ndarray, window: int) -> np.ndarray:
     """[B, W] into `data.frame_paths`; -1 where a step has no frame."""
-    cells = window_cells(index, len(data.sites), window)
+    cells = data.grid.window(index, window)
     if data.frames is None:
         return np.full(cells.shape, -1)
     return np.where(cells >= 0, data.frames[np.divmod(np.maximum(cells, 0), len(data.sites))], -1)

@@ -1,88 +1,105 @@
-"""What lies beyond a sample's window: older readings and other sites. T steps, S sites, C columns.
+"""What lies beyond a sample's window: older readings, other sites and the time of day. T steps, S sites."""
 
-One pass runs forward through time, so that nothing after t can reach the context of t.
-"""
-
-from dataclasses import dataclass
-from typing import Self
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
-from scipy import sparse
 
-from roadstate.features.weather.windows import StepTable
+from roadstate.features.blocks import Block
+from roadstate.features.calendar import calendar
+from roadstate.features.weather.fields import Column
+from roadstate.features.weather.physics import ground_temperature
+from roadstate.features.weather.record import Record, Schema, tabulated
 
 MEMORY_H = (1.5, 6.0, 24.0)
 LONGEST_H = 48.0
-NEIGHBOURS = 6
+"""An event that is longer ago counts as none."""
+
+Events = dict[str, Callable[[Record], np.ndarray]]
+"""By name, where each happens: [T, S] bool."""
+
+WEATHER_EVENTS: Events = {
+    "thaw": lambda record: ground_temperature(record.data, record.schema.roles) > 0.5,
+    "frost": lambda record: ground_temperature(record.data, record.schema.roles) < -0.5,
+    "precipitation": lambda record: record.reading("precipitation") > 0,
+}
 
 
-def _signals(table: StepTable, steps: int | slice) -> tuple[np.ndarray, np.ndarray]:
-    """The common columns with 0 where they are missing, and 1 where they are not."""
-    values = table.values[steps][..., table.common].astype(np.float32) - table.blank[table.common]
-    known = values == values
-    return np.where(known, values, np.float32(0)), known.astype(np.float32)
+def _is_in_class(code: int, record: Record) -> np.ndarray:
+    return record.state() == code
 
 
-def find_neighbours(table: StepTable, stop: int) -> np.ndarray:
-    """[S, at most NEIGHBOURS]: the sites whose weather departs from the network's most as each site's does.
-
-    It looks at the steps before `stop`, and needs no coordinates. -1 fills a row that has too few.
-    """
-    sites = table.values.shape[1]
-    values, known = _signals(table, slice(0, stop, max(min(stop * sites // 100_000, stop // 100), 1)))
-    for axis in (1, 0):
-        values -= known * values.sum(axis, keepdims=True) / np.maximum(known.sum(axis, keepdims=True), 1)
-    traces = values.transpose(1, 0, 2).reshape(sites, -1)
-    traces /= np.maximum(np.linalg.norm(traces, axis=1, keepdims=True), 1e-6)
-    found = []
-    for start in range(0, sites, 1024):
-        likeness = traces[start : start + 1024] @ traces.T
-        np.fill_diagonal(likeness[:, start:], 0)
-        best = np.argsort(-likeness, axis=1, kind="stable")[:, :NEIGHBOURS]
-        found.append(np.where(np.take_along_axis(likeness, best, axis=1) > 0, best, -1))
-    return np.concatenate(found)
+def _has_changed(record: Record) -> np.ndarray:
+    now = record.state()[1:]
+    before = record.state()[:-1]
+    changed = np.zeros(record.data.grid.shape, bool)
+    changed[1:] = (now != before) & (now >= 0) & (before >= 0)
+    return changed
 
 
-def neighbour_weights(neighbours: np.ndarray, numbers: np.ndarray) -> sparse.csr_array:
-    """[S, S] for data whose sites have these numbers in the model. A new site has no neighbours."""
-    place = np.full(len(neighbours) + 1, -1)
-    place[numbers] = np.arange(len(numbers))
-    place[0] = -1
-    columns = place[neighbours[numbers - 1] + 1]
-    rows, ranks = np.nonzero((columns >= 0) & (numbers > 0)[:, None])
-    weights = (1 / (1 + 0.5 * ranks)).astype(np.float32)
-    return sparse.csr_array((weights, (rows, columns[rows, ranks])), shape=(len(numbers),) * 2)
+def state_events(classes: Sequence[str]) -> Events:
+    """The road is in each class, and it has just changed."""
+    events: Events = {name: partial(_is_in_class, code) for code, name in enumerate(classes)}
+    return events | {"change of state": _has_changed}
 
 
-@dataclass(frozen=True)
-class Context:
-    """Each column's fading means, its mean next door and over the network, and the time since events."""
+def _signals(record: Record) -> Iterator[np.ndarray]:
+    return (record.table.signal(place) for place, column in enumerate(record.columns) if column.common)
 
-    local: np.ndarray
-    """[T, S, F] float16."""
-    network: np.ndarray
-    """[T, C]."""
 
-    @classmethod
-    def of(cls, table: StepTable, events: list[np.ndarray], weights: sparse.csr_array, step_s: int) -> Self:
-        """`events` are [T, S] bool each. Whatever has never been seen is 0."""
-        (steps, sites), columns, hours = table.values.shape[:2], len(table.common), step_s / 3600
-        keep = np.exp(-hours / np.array(MEMORY_H, np.float32))[:, None, None]
-        total, count = np.zeros((2, len(MEMORY_H), sites, columns), np.float32)
-        happened = np.stack(events, axis=-1)
-        since = np.full((sites, len(events)), LONGEST_H, np.float32)
-        local = np.empty((steps, sites, (len(MEMORY_H) + 1) * columns + len(events)), np.float16)
-        network = np.empty((steps, columns), np.float32)
-        for step in range(steps):
-            values, known = _signals(table, step)
-            total, count = keep * total + values, keep * count + known
-            network[step] = total[0].sum(axis=0) / (count[0].sum(axis=0) + 0.01)
-            nearby = (weights @ values + 0.1 * network[step]) / (weights @ known + 0.1)
-            since = np.where(happened[step], 0, np.minimum(since + hours, LONGEST_H))
-            recency = np.log((1 + LONGEST_H) / (1 + since)) / 2
-            local[step] = np.concatenate([*(total / (count + 0.01)), nearby, recency], axis=1)
-        return cls(local, network)
+def _fading_means(hours: float, record: Record) -> Iterator[np.ndarray]:
+    return (record.schema.fading.mean(signal, hours) for signal in _signals(record))
 
-    def rows(self, steps: np.ndarray, sites: np.ndarray) -> np.ndarray:
-        """[B, F + C]."""
-        return np.concatenate([self.local[steps, sites], self.network[steps]], axis=1)
+
+def _network_mean(record: Record, signal: np.ndarray) -> np.ndarray:
+    return record.schema.fading.mean(signal, MEMORY_H[0], pooled=True)
+
+
+def _nearby_means(record: Record) -> Iterator[np.ndarray]:
+    return (record.rings["nearest"].mean(signal, _network_mean(record, signal)) for signal in _signals(record))
+
+
+def _recency(events: Events, record: Record) -> Iterator[np.ndarray]:
+    for happens in events.values():
+        since = record.schema.fading.hours_since(happens(record), LONGEST_H)
+        yield np.log((1 + LONGEST_H) / (1 + since)) / 2
+
+
+def _network_block(names: tuple[str, ...], look_back: int) -> Block[Record]:
+    """It is the same at every site, so that it is kept once for each step."""
+
+    def gather(record: Record, cells: np.ndarray) -> np.ndarray:
+        if names not in record.kept:
+            table = np.empty((record.data.grid.steps, len(names)), np.float32)
+            for place, signal in enumerate(_signals(record)):
+                table[:, place] = _network_mean(record, signal)[:, 0]
+            record.kept[names] = table
+        return record.kept[names][record.data.grid.step_of(cells)]
+
+    return Block(names, look_back, gather)
+
+
+def context_blocks(columns: Sequence[Column], events: Events, schema: Schema) -> list[Block[Record]]:
+    """Each common column's fading means, its mean next door and over the network, and the time since events."""
+    common = [column.name for column in columns if column.common]
+    fading = [
+        tabulated((f"{name}, over {hours:g} h" for name in common), schema.reach, partial(_fading_means, hours))
+        for hours in MEMORY_H
+    ]
+    event_steps = math.ceil(3600 * LONGEST_H / schema.step_s)
+    return [
+        *fading,
+        tabulated((f"{name}, nearby" for name in common), schema.reach, _nearby_means),
+        tabulated((f"recent {name}" for name in events), event_steps, partial(_recency, events)),
+        _network_block(tuple(f"{name}, whole network" for name in common), schema.reach),
+    ]
+
+
+def _time_of_day(record: Record, cells: np.ndarray) -> np.ndarray:
+    day_share, _ = calendar(record.data.times[record.data.grid.step_of(cells)])
+    angle = 2 * np.float32(np.pi) * day_share
+    return np.stack([np.sin(angle), np.cos(angle)], axis=1)
+
+
+TIME_OF_DAY = Block(("time of day, sine", "time of day, cosine"), 0, _time_of_day)

@@ -1,7 +1,8 @@
 """The user's own fields as numbers for a model (Moroto et al. 2024, section 3.1.2). T steps, S sites."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -21,15 +22,17 @@ COMMON = 0.4
 
 @dataclass(frozen=True, kw_only=True)
 class Column:
-    """One column of the table that windows are cut from."""
+    """One column of the table that windows are cut from. It is declared before any data is read."""
 
-    values: np.ndarray
+    name: str
+    read: Callable[[TimeTable], np.ndarray]
     """[T, S], NaN where missing."""
     blank: float = 0.0
     """What stands in when a whole window is missing."""
     flagged: bool = False
     """The model is also told where it is missing."""
     common: bool = True
+    """Enough of the training rows have it for it to be part of the context."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,10 +55,17 @@ class Number:
         ranks = np.bincount(tie, ends.clip(RANKS[0], RANKS[-1])) / np.bincount(tie)
         return cls(name=name, knots=knots, scores=ndtri(ranks), coverage=len(known) / len(values))
 
-    def columns(self, values: np.ndarray) -> Iterator[Column]:
-        """One column."""
-        scores = np.interp(values, self.knots, self.scores)
-        yield Column(values=scores, flagged=self.coverage < 0.99, common=self.coverage >= COMMON)
+    def _read(self, data: TimeTable) -> np.ndarray:
+        if self.name in data.categories and (data.categories[self.name].codes >= 0).any():
+            raise RoadstateError(
+                f"The field {self.name!r} holds text here, and held numbers when the model was fitted. "
+                "Correct the column, or leave it out."
+            )
+        return np.interp(readings(data, self.name), self.knots, self.scores)
+
+    def column(self) -> Column:
+        """A field that the data lacks is missing throughout."""
+        return Column(name=self.name, read=self._read, flagged=self.coverage < 0.99, common=self.coverage >= COMMON)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,19 +84,30 @@ class Choice:
         values = tuple(names[code] for code in seen)
         return cls(name=name, values=values, shares=tuple(shares[seen].tolist())) if seen else None
 
-    def columns(self, names: tuple[str, ...], codes: np.ndarray, soft: float) -> Iterator[Column]:
-        """A column for each value. An unseen value is none of them."""
+    def _read(self, place: int, soft: float, data: TimeTable) -> np.ndarray:
+        names, codes = _as_category(data, self.name)
         position = {value: code for code, value in enumerate(self.values)}
-        own = np.array([*(position.get(name, -1) for name in names), -1], np.int8)
-        lookup = soft_label_encode(own, len(self.values), soft)
-        lookup[-1] = np.nan
-        for code, share in enumerate(self.shares):
-            flagged = code == 0 and sum(self.shares) < 0.99
-            yield Column(values=lookup[:, code][codes], blank=soft, flagged=flagged, common=share >= 0.005)
+        own = np.array([position.get(name, -1) for name in names], np.int8)
+        encoded = soft_label_encode(own, len(self.values), soft)[:, place]
+        return np.append(encoded, np.float32(np.nan))[codes]
+
+    def columns(self, soft: float) -> list[Column]:
+        """A column for each value. An unseen value is none of them."""
+        has_gaps = sum(self.shares) < 0.99
+        return [
+            Column(
+                name=f"{self.name} is {value}",
+                read=partial(self._read, place, soft),
+                blank=soft,
+                flagged=place == 0 and has_gaps,
+                common=self.shares[place] >= 0.005,
+            )
+            for place, value in enumerate(self.values)
+        ]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fields:
+class FieldGroup:
     """A group of fields, found by name: their order in the data does not matter, nor do new ones."""
 
     numbers: tuple[Number, ...]
@@ -94,8 +115,9 @@ class Fields:
 
     @classmethod
     def fit(cls, data: TimeTable, names: Iterable[str], train: np.ndarray) -> Self:
-        """Fit on the samples `train`."""
-        numbers, choices = [], []
+        """Fit on the cells `train`."""
+        numbers = []
+        choices = []
         for name in sorted(names):
             if name in data.numbers:
                 numbers.append(Number.fit(name, data.numbers[name].ravel()[train]))
@@ -109,17 +131,23 @@ class Fields:
         """The fields that are used."""
         return (*(number.name for number in self.numbers), *(choice.name for choice in self.choices))
 
-    def columns(self, data: TimeTable, soft: float) -> Iterator[Column]:
-        """A field that the data lacks is missing throughout."""
-        for number in self.numbers:
-            if number.name in data.categories and (data.categories[number.name].codes >= 0).any():
-                raise RoadstateError(
-                    f"The field {number.name!r} holds text here, and held numbers when the model was fitted. "
-                    "Correct the column, or leave it out."
-                )
-            yield from number.columns(readings(data, number.name))
-        for choice in self.choices:
-            yield from choice.columns(*_as_category(data, choice.name), soft)
+    def columns(self, soft: float) -> list[Column]:
+        """The numbers, then the choices."""
+        of_choices = [column for choice in self.choices for column in choice.columns(soft)]
+        return [number.column() for number in self.numbers] + of_choices
+
+
+def state_columns(classes: tuple[str, ...], codes: Callable[[TimeTable], np.ndarray], soft: float) -> list[Column]:
+    """The surface state by soft label encoding, with a flag for where it was read."""
+    encoded = soft_label_encode(np.arange(len(classes)), len(classes), soft)
+
+    def read(place: int, data: TimeTable) -> np.ndarray:
+        return np.append(encoded[:, place], np.float32(np.nan))[codes(data)]
+
+    return [
+        Column(name=f"surface is {name}", read=partial(read, place), blank=soft, flagged=place == 0)
+        for place, name in enumerate(classes)
+    ]
 
 
 def readings(data: TimeTable, name: str | None) -> np.ndarray:

@@ -1,17 +1,14 @@
 """Windows of steps, cut on demand from one table. T steps, S sites, B samples, W steps in a window."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from roadstate.data.grid import Grid
+from roadstate.data.types import TimeTable
 from roadstate.features.weather.fields import Column
-
-
-def window_cells(index: np.ndarray, sites: int, window: int) -> np.ndarray:
-    """[B, W]: the cells `t * S + s` of each sample's steps, oldest first. Negative before the data begins."""
-    return index[:, None] - sites * np.arange(window - 1, -1, -1)
 
 
 def fill_with_window_mean(values: np.ndarray, missing: np.ndarray, blank: np.ndarray | float) -> np.ndarray:
@@ -23,35 +20,33 @@ def fill_with_window_mean(values: np.ndarray, missing: np.ndarray, blank: np.nda
 
 
 @dataclass(frozen=True)
-class StepTable:
+class ColumnTable:
     """Columns side by side, in half precision, which is ample for values of about unit size."""
 
+    grid: Grid
+    columns: Sequence[Column]
     values: np.ndarray
-    """[T, S, D], NaN where missing."""
-    blank: np.ndarray
-    flagged: np.ndarray
-    common: np.ndarray
+    """[cells, D], NaN where missing."""
 
     @classmethod
-    def of(cls, columns: Iterable[Column], shape: tuple[int, ...]) -> Self:
-        """Gather columns that are each of this shape, [T, S]."""
-        kept = [replace(column, values=column.values.astype(np.float16)) for column in columns]
-        values = np.empty((*shape, len(kept)), np.float16)
-        for start in range(0, shape[0], 64):  # a block at a time stays in the processor's cache
-            for place, column in enumerate(kept):
-                values[start : start + 64, :, place] = column.values[start : start + 64]
-        return cls(
-            values,
-            np.array([column.blank for column in kept], np.float32),
-            np.flatnonzero([column.flagged for column in kept]),
-            np.flatnonzero([column.common for column in kept]),
-        )
+    def of(cls, columns: Sequence[Column], data: TimeTable) -> Self:
+        """Read the columns from the data."""
+        values = np.empty((data.grid.size, len(columns)), np.float16)
+        for place, column in enumerate(columns):
+            values[:, place] = column.read(data).ravel()
+        return cls(data.grid, columns, values)
 
-    def windows(self, index: np.ndarray, window: int) -> np.ndarray:
+    def signal(self, place: int) -> np.ndarray:
+        """[T, S]: one column less its blank, NaN where missing."""
+        values = self.values[:, place].astype(np.float32).reshape(self.grid.shape)
+        return values - np.float32(self.columns[place].blank)
+
+    def windows(self, cells: np.ndarray, length: int) -> np.ndarray:
         """[B, W, D + flags] without gaps: the values, then 1 where a flagged column was read."""
-        sites = self.values.shape[1]
-        cells = window_cells(index, sites, window)
-        values = self.values[np.divmod(np.maximum(cells, 0), sites)].astype(np.float32)
-        missing = np.isnan(values) | (cells < 0)[..., None]
-        filled = fill_with_window_mean(values, missing, self.blank)
-        return np.concatenate([filled, ~missing[..., self.flagged]], axis=-1)
+        window = self.grid.window(cells, length)
+        values = self.values[np.maximum(window, 0)].astype(np.float32)
+        missing = np.isnan(values) | (window < 0)[..., None]
+        blank = np.array([column.blank for column in self.columns], np.float32)
+        flagged = np.flatnonzero([column.flagged for column in self.columns])
+        filled = fill_with_window_mean(values, missing, blank)
+        return np.concatenate([filled, ~missing[..., flagged]], axis=-1)

@@ -29,6 +29,10 @@ class ForestSettings(Settings):
     leaves: int = Field(31, ge=2)
     leaf_samples: PositiveInt = 20
     feature_share: float = Field(1.0, gt=0, le=1)
+    tree_feature_share: float = Field(1.0, gt=0, le=1)
+    """The share of the features that a tree may use. `feature_share` is the share of those that a split may."""
+    bins: int = Field(255, ge=2, le=255)
+    """The most values of a feature that are told apart."""
     l2: NonNegativeFloat = 1.0
     patience: PositiveInt | None = 10
     """Stop after so many rounds that do not lower the validation loss."""
@@ -40,6 +44,8 @@ class Examples:
 
     index: np.ndarray
     targets: np.ndarray
+    offsets: np.ndarray | None = None
+    """What the trees' sums are added to while they learn, such as another model's log odds."""
 
 
 class _Parts(lightgbm.Sequence):
@@ -91,16 +97,20 @@ class Forest:
     ) -> Self:
         """`objective` holds LightGBM's parameters for the loss. `watched`, unless it is empty, stops the boosting."""
         sample = np.sort(np.random.default_rng(seed).permutation(train.index)[:BIN_SAMPLES])
-        bins = lightgbm.Dataset(features(sample), params=_BINNING).construct()
+        binning = _BINNING | {"max_bin": settings.bins}
+        bins = lightgbm.Dataset(features(sample), params=binning).construct()
 
         def binned(examples: Examples) -> lightgbm.Dataset:
-            return lightgbm.Dataset(_Parts(features, examples.index), examples.targets, bins, params=_BINNING)
+            parts = _Parts(features, examples.index)
+            return lightgbm.Dataset(parts, examples.targets, bins, init_score=examples.offsets, params=binning)
 
         parameters = {
             "learning_rate": settings.lr,
             "num_leaves": settings.leaves,
             "min_data_in_leaf": settings.leaf_samples,
             "feature_fraction_bynode": settings.feature_share,
+            "feature_fraction": settings.tree_feature_share,
+            "max_bin": settings.bins,
             "lambda_l2": settings.l2,
             "seed": seed % 2**31,
         }

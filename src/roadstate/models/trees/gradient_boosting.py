@@ -80,6 +80,19 @@ def _fit_horizon(features: Features, samples: Samples, column: int, classes: np.
 
 
 _TIME_TABLE = {"max_samples": 500_000, "leaf_samples": 100, "predict_batch": 4096}
+_SURFACE = {
+    "window": 3,
+    "per_class": 100_000,
+    "lr": 0.06,
+    "leaves": 15,
+    "leaf_samples": 200,
+    "tree_feature_share": 0.15,
+    "bins": 31,
+    "l2": 50.0,
+    "patience": 30,
+    "predict_batch": 4096,
+    "supplements": True,
+}
 _SERIES = {"rounds": 100, "leaves": 8, "leaf_samples": 3, "feature_share": 0.1, "patience": None, "predict_batch": 4096}
 
 
@@ -91,7 +104,7 @@ class GradientBoosting(Predictor):
     defaults: ClassVar[dict[str, dict[str, Any]]] = {
         "series": _SERIES,
         "congestion": _TIME_TABLE,
-        "surface": {**_TIME_TABLE, "window": 5, "feature_share": 0.3, "l2": 10.0},
+        "surface": _SURFACE,
     }
 
     settings: BoostingSettings

@@ -1,31 +1,46 @@
-"""The surface task: is a road clear, slushy or icy, now and in the next hours? B samples, W steps."""
+"""The surface task: is a road clear, slushy or icy, now and in the next hours? B or N samples, W steps."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
+import polars as pl
 
+from roadstate.data.forecasts.attach import attach_forecast
+from roadstate.data.forecasts.channels import ISSUED, Purpose, forecast_channels
 from roadstate.data.readers.context import some
 from roadstate.data.types import SURFACE_CLASSES, About, TimeTable
 from roadstate.errors import RoadstateError
-from roadstate.features.blocks import Arrays, Inputs, InputSettings
-from roadstate.features.calendar import calendar
-from roadstate.features.weather.context import Context, find_neighbours, neighbour_weights
-from roadstate.features.weather.fields import Choice, Column, Fields
-from roadstate.features.weather.physics import derived_columns, field_roles, state_events, weather_events
-from roadstate.features.weather.stores import Stores, StoreSettings
-from roadstate.features.weather.windows import StepTable
+from roadstate.features.blocks import Block, Inputs, InputSettings
+from roadstate.features.weather.approaching import find_rings
+from roadstate.features.weather.coming import coming_block, road_block
+from roadstate.features.weather.context import TIME_OF_DAY
+from roadstate.features.weather.echoes import find_echoes
+from roadstate.features.weather.fields import Column, FieldGroup, readings
+from roadstate.features.weather.neighbours import Ring, find_nearest
+from roadstate.features.weather.physics import SNOWING, Roles, field_roles, find_roles
+from roadstate.features.weather.record import Record, Schema
+from roadstate.features.weather.temperature import temperature_block
 from roadstate.records import Array
 from roadstate.tasks import timeline
-from roadstate.tasks.base import TaskSettings
+from roadstate.tasks.answers import Quantity
+from roadstate.tasks.base import Part, TaskSettings
 from roadstate.tasks.samples import Labels, Split
+from roadstate.tasks.surface.features import SurfaceFeatures
+from roadstate.tasks.surface.freezing import crossing_times, crossings
+from roadstate.tasks.surface.reasons import reasons
 from roadstate.tasks.timed import TimeTask
 
 HORIZONS_MIN = (0, 60, 180)
 CUT_SHARES = (0.7, 0.8)
 TEST_LEAD = 4
 """The test is scored from its fifth step on."""
+MEMORY_DAYS = 7
+CELLS_AT_ONCE = 300_000
+"""The features of a long record are worked out for about so many cells at a time."""
 
 
 def _recode(state: np.ndarray, classes: tuple[str, ...]) -> np.ndarray:
@@ -47,17 +62,30 @@ class SurfaceTask(TimeTask):
 
     name: ClassVar[str] = "surface"
     reads: ClassVar[str] = "surface"
-    default_model: ClassVar[str] = "mmtransformer"
+    default_model: ClassVar[str] = "mmtransformer+gradient-boosting"
     fresh_s: ClassVar[int] = 60 * 60
     views: ClassVar[str] = "roadstate.reporting.views.surface:SurfaceViews"
     requests: ClassVar[str] = "roadstate.operations.requests.surface:SurfaceRequests"
+    supplements: ClassVar[dict[str, str]] = {
+        "road-temperature": "roadstate.models.supplements.road_temperature:RoadTemperature",
+        "coming-weather": "roadstate.models.supplements.coming_weather:ComingWeather",
+    }
 
-    weather: Fields
+    weather: FieldGroup
     """All the fields that horizon 0 may see."""
-    sensor: Fields
-    roles: dict[str, str]
+    sensor: FieldGroup
+    echoes: tuple[str, ...]
+    """The fields of `sensor` that are there because they were found to repeat the label."""
+    roles: Roles
+    road_field: str | None
+    """The road's temperature, which may be a field of the surface sensor."""
+    snow_pattern: str
+    memory_days: int
+    """After so many days a reading is forgotten."""
     neighbours: Array
     """[S, k] positions in `sites`, or -1."""
+    rings: dict[str, Array] = field(default_factory=dict)
+    """Further such sets of sites, by name."""
 
     @classmethod
     def label(cls, data: TimeTable) -> Labels:
@@ -76,14 +104,10 @@ class SurfaceTask(TimeTask):
     def preview_labels(cls, data: TimeTable) -> Labels:
         return Labels(classes=SURFACE_CLASSES, codes=data.state)
 
-    def look_back(self, settings: InputSettings) -> int:
-        """By then the slowest of the fading means has forgotten."""
-        return settings.window + round(90 * self.steps_per_day) * settings.context
-
     def check(self, data: TimeTable, fitted_on: About) -> None:
         """Nearly any table can be read as road weather, so refuse one that the model has no use for."""
         super().check(data, fitted_on)
-        wanted = [*self.weather.names, *self.sensor.names]
+        wanted = self.fields()
         if not (data.frame_paths or (data.state >= 0).any() or {*data.numbers, *data.categories} & {*wanted}):
             raise RoadstateError(
                 f"{data.about.name} has no surface state, no frame and none of the model's fields ({some(wanted)}). "
@@ -100,36 +124,75 @@ class SurfaceTask(TimeTask):
     @classmethod
     def fit(cls, data: TimeTable, labels: Labels, split: Split, settings: TaskSettings) -> Self:
         """Ranks, vocabularies and neighbours, from the training span."""
-        stop = int(split.train.index.max()) // len(data.sites) + 1
-        rows = np.flatnonzero(data.present[:stop])
-        weather = Fields.fit(data, {*data.numbers, *data.categories} - {*data.sensor_fields}, rows)
-        sensor = Fields.fit(data, data.sensor_fields, rows)
-        numbers = StepTable.of(replace(weather, choices=()).columns(data, 0), data.present.shape)
-        return cls(
+        training = cls.training_span(data, split)
+        cells = np.flatnonzero(training.present)
+        names = {*data.numbers, *data.categories} - {*forecast_channels(data.numbers), *data.sensor_fields}
+        echoes = find_echoes(training, names, labels.codes, cells)
+        weather = FieldGroup.fit(training, names - {*echoes}, cells)
+        sensor = FieldGroup.fit(training, {*data.sensor_fields, *echoes}, cells)
+        roles = field_roles(weather, sensor)
+        task = cls(
             classes=labels.classes,
             horizons_min=settings.horizons_min or HORIZONS_MIN,
             sites=tuple(site.id for site in data.sites),
             steps_per_day=86_400 / data.step_s,
             weather=weather,
             sensor=sensor,
-            roles=field_roles(weather, sensor),
-            neighbours=find_neighbours(numbers, stop),
+            echoes=echoes,
+            roles=roles,
+            road_field=roles.get("road") or find_roles(number.name for number in sensor.numbers).get("road"),
+            snow_pattern=SNOWING,
+            memory_days=MEMORY_DAYS,
+            neighbours=find_nearest([number.column() for number in weather.numbers], training),
         )
+        return replace(task, rings=find_rings(task.record(training)))
+
+    @staticmethod
+    def training_span(data: TimeTable, split: Split) -> TimeTable:
+        """It ends with the last training sample."""
+        return data.during(slice(data.grid.span(split.train.index).stop))
+
+    def fields(self) -> tuple[str, ...]:
+        """Those that its inputs are made of."""
+        return self.weather.names + self.sensor.names
+
+    def notes(self) -> tuple[str, ...]:
+        if not self.echoes:
+            return ()
+        return (f"Hidden at 0 min, since each repeats the surface state by itself: {some(self.echoes)}.",)
 
     def codes(self, data: TimeTable) -> np.ndarray:
         """[T, S] in the model's classes."""
         return _recode(data.state, self.classes)
 
-    def _weather_columns(self, data: TimeTable, settings: InputSettings) -> Iterator[Column]:
-        yield from self.weather.columns(data, settings.soft_label)
-        if settings.context:
-            yield from derived_columns(data, self.roles)
+    def values(self, data: TimeTable) -> np.ndarray | None:
+        """The road's temperature in °C."""
+        return readings(data, self.road_field) if self.road_field else None
 
-    def _sensor_columns(self, data: TimeTable, codes: np.ndarray, soft: float) -> Iterator[Column]:
-        state = Choice(name="surface", values=self.classes, shares=(1.0,) * len(self.classes))
-        for code, column in enumerate(state.columns(self.classes, codes, soft)):
-            yield replace(column, flagged=code == 0)
-        yield from self.sensor.columns(data, soft)
+    # Features
+
+    @property
+    def schema(self) -> Schema:
+        """What its blocks are declared from."""
+        reach = math.ceil(self.memory_days * self.steps_per_day)
+        return Schema(roles=self.roles, step_s=self.step_s, reach=reach, snow_pattern=self.snow_pattern)
+
+    def record(self, data: TimeTable, columns: Sequence[Column] = (), *, with_state: bool = True) -> Record:
+        """What its blocks gather from."""
+        numbers = timeline.site_numbers(self, data)
+        members = {"nearest": self.neighbours, **self.rings}
+        return Record(
+            data=data,
+            schema=self.schema,
+            columns=columns,
+            rings={name: Ring.of(sites, numbers) for name, sites in members.items()},
+            codes=self.codes(data) if with_state else None,
+        )
+
+    def road_record(self, data: TimeTable) -> Record:
+        """For forecasts alone, since the road's temperature is in it whatever sensor it comes from."""
+        roles = self.roles | ({"road": self.road_field} if self.road_field else {})
+        return replace(self.record(data), schema=replace(self.schema, roles=roles))
 
     def inputs(self, data: TimeTable, settings: InputSettings) -> Inputs:
         """Horizon 0 may see `fields` [B, W, D], `detection_context` [B, F0] and `site`.
@@ -137,34 +200,61 @@ class SurfaceTask(TimeTask):
         Forecasts may also see `current`, `context` [B, F] and `sensor` [B, W, D2], whose first columns are the
         soft label encoding of the surface state.
         """
-        codes, numbers = self.codes(data), timeline.site_numbers(self, data)
-        safe = data.without(*data.sensor_fields)
-        fields = StepTable.of(self._weather_columns(safe, settings), codes.shape)
-        sensor = StepTable.of(self._sensor_columns(data, codes, settings.soft_label), codes.shape)
-        if settings.context:
-            weights = neighbour_weights(self.neighbours, numbers)
-            weather = Context.of(fields, weather_events(safe, self.roles), weights, data.step_s)
-            surface = Context.of(sensor, state_events(codes, len(self.classes)), weights, data.step_s)
-            stored = not isinstance(settings, StoreSettings) or settings.stores
-            snow = list(Stores(safe, self.roles, weights).snow()) if stored else []
-            slippery = list(Stores(data, self.roles, weights).slipperiness(codes)) if stored else []
-            angle = 2 * np.float32(np.pi) * calendar(data.times)[0]
-            clock = np.stack([np.sin(angle), np.cos(angle)], axis=1)
+        return SurfaceFeatures(self, settings).inputs(data)
 
-        def gather(index: np.ndarray) -> Arrays:
-            steps, sites = np.divmod(index, len(numbers))
-            context = detection = np.zeros((len(index), 0), np.float32)
-            if settings.context:
-                context = np.column_stack([surface.rows(steps, sites), *(level[steps, sites] for level in slippery)])
-                levels = (level[steps, sites] for level in snow)
-                detection = np.column_stack([weather.rows(steps, sites), *levels, clock[steps]])
-            return {
-                "fields": fields.windows(index, settings.window),
-                "detection_context": detection,
-                "site": numbers[sites],
-                "sensor": sensor.windows(index, settings.window),
-                "context": context,
-                "current": codes[steps, sites].astype(np.int64),
-            }
+    def look_back(self, settings: InputSettings) -> int:
+        return SurfaceFeatures(self, settings).look_back()
 
-        return gather
+    def parts(self, data: TimeTable, index: np.ndarray, look_back: int) -> Iterator[Part]:
+        """Spans of steps, each with the look-back before it."""
+        if not len(index):
+            yield Part(index, data, index)
+            return
+        length = max(CELLS_AT_ONCE // data.grid.sites, 2 * look_back, 1)
+        steps = data.grid.step_of(index)
+        span = (steps - steps.min()) // length
+        for number in np.unique(span):
+            rows = np.flatnonzero(span == number)
+            start = max(int(steps[rows].min()) - look_back, 0)
+            part = data.during(slice(start, int(steps[rows].max()) + 1))
+            yield Part(rows, part, data.grid.later(index[rows], -start))
+
+    # The road's temperature, the coming weather and the reasons for a warning
+
+    @property
+    def ahead_columns(self) -> list[int]:
+        """The places of the horizons after 0."""
+        return [column for column, minutes in enumerate(self.horizons_min) if minutes]
+
+    @property
+    def forecast_hours(self) -> int:
+        """How far a weather forecast must reach."""
+        return max(math.ceil(max(self.horizons_min) / 60), 1)
+
+    def temperature_blocks(self) -> list[Block[Record]]:
+        """What the road's temperature is forecast from. They gather from `road_record`."""
+        return [temperature_block(self.schema, list(filter(None, self.horizons_min))), TIME_OF_DAY]
+
+    def coming_blocks(self, kind: str = ISSUED) -> list[Block[Record]]:
+        """What answers are corrected by, where there is a weather forecast. They gather from `road_record`."""
+        ahead = list(filter(None, self.horizons_min))
+        return [coming_block(self.schema, ahead, kind), road_block(self.schema), TIME_OF_DAY]
+
+    def with_forecast(self, data: TimeTable, path: Path, purpose: Purpose = "latest") -> TimeTable:
+        return attach_forecast(data, path, self.forecast_hours, readings(data, self.roles.get("air")), purpose)
+
+    def reasons(self, data: TimeTable, index: np.ndarray) -> list[str]:
+        found = np.empty(len(index), object)
+        for part in self.parts(data, index, self.schema.reach):
+            found[part.rows] = reasons(self.road_record(part.data), part.index, self.forecast_hours)
+        return found.tolist()
+
+    def quantity(self, data: TimeTable) -> Quantity:
+        return Quantity("road_temp", "c")
+
+    def further_columns(self, data: TimeTable, index: np.ndarray, quantiles: np.ndarray | None) -> dict[str, pl.Series]:
+        """When the road will cross 0 °C."""
+        if quantiles is None:
+            return {}
+        found = crossings(self.last_value(data, index), quantiles, self.horizons_min)
+        return {f"{name}_at": crossing_times(data, index, minutes) for name, minutes in found.items()}

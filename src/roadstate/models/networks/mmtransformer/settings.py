@@ -6,11 +6,10 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from roadstate.features.frames.encoder import VIT_BASE
 from roadstate.features.frames.modality import FrameSettings
-from roadstate.features.weather.stores import StoreSettings
 from roadstate.models.network import ModelSettings
 
 
-class MMTransformerSettings(ModelSettings, FrameSettings, StoreSettings):
+class MMTransformerSettings(ModelSettings, FrameSettings):
     """The architecture. `InputSettings.window` is the paper's T."""
 
     inputs: Literal["both", "frames", "fields"] = "both"
@@ -67,6 +66,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "lr": 5e-3,
         "weight_decay": 0.1,
         "per_class": 100_000,
+        "supplements": True,
     }
 }
 

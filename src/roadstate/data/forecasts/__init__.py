@@ -1,0 +1,1 @@
+"""Weather forecasts: their files, and their place in a time table."""

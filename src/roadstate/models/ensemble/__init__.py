@@ -1,0 +1,1 @@
+"""`A+B`: any models of one task as one model."""
