@@ -3,7 +3,7 @@
 from pkgutil import resolve_name
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _API = {
     "RoadstateError": "roadstate.errors",
