@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import roadstate as api
-from roadstate.evaluation.scoring import RESULT_KEYS
+from roadstate.evaluation.baselines import EVALUATION_KEYS
 from roadstate.tracking.runs import open_tracking
 
 
@@ -21,7 +21,7 @@ def test_evaluate_on_the_fitted_file_gives_the_test_figures_of_fit(roadstate, ca
 
 def test_evaluate_prints_only_json_with_the_keys_of_the_results(roadstate, case):
     rows = json.loads(roadstate("evaluate", case.model, case.data, "--json").out)
-    assert [tuple(row) for row in rows] == [RESULT_KEYS] * len(rows)
+    assert [tuple(row) for row in rows] == [EVALUATION_KEYS] * len(rows)
     assert [row["horizon_min"] for row in rows] in ([None], [15, 30, 60], [0, 60, 180])
     assert all(f"| {row['n_test']:,} | {row['accuracy']:.3f} |" in case.report() for row in rows)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import roadstate as api
+from roadstate.evaluation.baselines import baselines
 from roadstate.evaluation.scoring import score, unseen_samples
 from roadstate.reporting.verdict import judge
 
@@ -23,7 +24,8 @@ def verdict(scored, predicted=None, **changes):
 
 @pytest.fixture(scope="module")
 def speeds(congestion):
-    return held_out(congestion)
+    """With classes alone."""
+    return replace(held_out(congestion), values=None)
 
 
 @pytest.fixture(scope="module")
@@ -32,9 +34,12 @@ def silent(speeds):
     return replace(speeds, probabilities=np.zeros_like(speeds.probabilities))
 
 
-def test_the_baseline_is_the_persistence_model(speeds, congestion, tmp_path):
-    scores = api.fit(congestion.data, tmp_path / "m", model="persistence").scores
-    assert [one.theirs for one in verdict(speeds).comparisons] == [row["macro_f1"] for row in scores]
+@pytest.mark.parametrize("name", ["persistence", "usual"])
+def test_each_baseline_is_the_model_of_its_name(speeds, congestion, tmp_path, name):
+    scores = api.fit(congestion.data, tmp_path / "m", model=name).scores
+    theirs = [one.theirs for one in verdict(speeds).comparisons if one.baseline_name == name and one.measure != "MAE"]
+    assert theirs == [row["macro_f1"] for row in scores]
+    assert [row["mae"] for row in scores] == [row["against"][name]["mae"] for row in scores] or name == "persistence"
 
 
 def test_it_names_the_horizons_at_which_the_model_is_ahead(silent):
@@ -51,8 +56,31 @@ def test_a_gain_from_one_morning_alone_is_no_proof(silent):
     times = silent.data.times[silent.samples.index // 4]
     morning = times.astype("datetime64[6h]") == np.datetime64("2024-04-11T06", "6h")
     lucky = verdict(silent, np.where(morning[:, None], silent.samples.labels.clip(0), silent.current[:, None]))
-    assert all(one.ours > one.theirs for one in lucky.comparisons)
+    assert all(one.gain > 0 for one in lucky.comparisons if one.baseline_name == "persistence")
     assert lucky.headline == "Not shown to be worth using."
+
+
+def test_a_large_loss_that_is_not_proven_is_not_called_level(silent):
+    morning = silent.data.times[silent.samples.index // 4].astype("datetime64[6h]") == np.datetime64(
+        "2024-04-11T06", "6h"
+    )
+    unlucky = verdict(silent, np.where(morning, (silent.current + 1) % 3, silent.current)[:, None].repeat(3, axis=1))
+    assert unlucky.comparisons[0].interval[1] >= 0
+    assert "may be far worse than persistence at 15" in unlucky.reason
+    assert "within chance of persistence at 15" not in unlucky.reason
+
+
+def test_a_model_that_only_matches_usual_is_not_called_worth_using(silent):
+    usual = baselines(silent).scored["usual"]
+    assert not verdict(silent, usual.predicted).headline.startswith("Worth using")
+
+
+def test_good_speeds_count_where_the_labels_gain_nothing(silent, congestion):
+    values = held_out(congestion).values
+    exact = replace(values, quantiles=values.targets[..., None].repeat(3, axis=-1))
+    judged = verdict(silent, silent.current[:, None].repeat(3, axis=1), values=exact)
+    assert judged.headline == "Worth using for its speeds only."
+    assert "In its speeds it beats persistence at 15, 30 and 60 min (MAE 0.00 against" in judged.reason
 
 
 def test_good_warnings_count_where_the_labels_gain_nothing(speeds):

@@ -12,6 +12,7 @@ from roadstate.api.outputs import check_writable
 from roadstate.artifacts.folder import check_target, model_folder
 from roadstate.data.expectations import Findings, validate
 from roadstate.errors import RoadstateError, unknown
+from roadstate.evaluation.baselines import baselines, compared_rows
 from roadstate.evaluation.scoring import score
 from roadstate.models.fitting import fit_model, refit_model
 from roadstate.models.model import Model
@@ -99,7 +100,9 @@ def fit(
     with device.threads(threads), resumable(key) as checkpoints:
         tested = final = fit_model(prepared, name, chosen, seed, checkpoints=checkpoints)
         scored = score(tested, table, prepared.split.test)
-        rows, verdict = scored.rows(), judge(scored, prepared.split.counts)
+        against = baselines(scored)
+        rows = compared_rows(scored, against)
+        verdict = judge(scored, prepared.split.counts, against)
         if refit:
             whole = prepare(table, task_settings, task=task.name, everything=True)
             final = refit_model(tested, whole, checkpoints / "refit.pt")

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,19 +10,38 @@ from roadstate.api.outputs import check_outputs
 from roadstate.cli.flags import DataArgument, ForecastOption, ModelArgument, assignments, reads_data, say, write_table
 from roadstate.models.registry import MODELS
 
+if TYPE_CHECKING:
+    from roadstate.models.model import Model
+
 PretrainedChanges = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="For `pretrained`: horizons_min or holidays.")
 ]
 MODEL_HELP = f"The task's best by default. One of {', '.join(MODELS)}, or several joined as A+B."
 
+SHOWN = {
+    "accuracy": "accuracy {:.4f}",
+    "macro_f1": "macro-F1 {:.4f}",
+    "onset_ap": "onset average precision {:.4f}",
+    "mae": "MAE {:.2f} {unit}",
+    "rmse": "RMSE {:.2f}",
+    "coverage": "coverage {:.1%}",
+}
 
-def _show(rows: list[dict[str, Any]]) -> None:
+
+def _show(rows: list[dict[str, Any]], model: "Model") -> None:
+    from roadstate.reporting.views.base import views_of
+
+    unit = views_of(model.task).value_unit
+
+    def listed(scores: dict[str, Any]) -> str:
+        return ", ".join(text.format(scores[key], unit=unit) for key, text in SHOWN.items() if scores[key] is not None)
+
     for row in rows:
         ahead = "" if row["horizon_min"] is None else f", {row['horizon_min']} min ahead"
-        scores = f"accuracy {row['accuracy']:.4f}, macro-F1 {row['macro_f1']:.4f}"
-        if "onset_average_precision" in row:
-            scores += f", onset average precision {row['onset_average_precision']:.4f}"
-        typer.echo(f"{row['model']} on {row['dataset']}{ahead}: {scores} (n = {row['n_test']:,})")
+        typer.echo(f"{row['model']} on {row['dataset']}{ahead}: {listed(row)} (n = {row['n_test']:,})")
+        for name, scores in row["against"].items():
+            if listed(scores):
+                typer.echo(f"  {name}: {listed(scores)}")
 
 
 @reads_data
@@ -45,7 +64,7 @@ def fit(
         data, out, model=model, seed=seed, settings=settings, refit=refit, threads=threads, forecast=forecast, **options
     )
     say([*fitted.notes, *fitted.findings.lines()])
-    _show(fitted.scores)
+    _show(fitted.scores, fitted.model)
     say([str(fitted.verdict), f"Wrote the model to {out}. Its report is {out / 'report.md'}."])
 
 
@@ -53,22 +72,24 @@ def fit(
 def evaluate(
     model: ModelArgument,
     data: DataArgument,
-    as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects, as results.csv has rows.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a list of objects, one for each horizon.")] = False,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Score only readings before this time.")] = None,
     changes: PretrainedChanges = None,
     forecast: ForecastOption = None,
     **options: Any,
 ) -> None:
-    """Score a model on labelled data that it was not fitted on."""
+    """Score a model on labelled data that it was not fitted on, beside persistence and usual."""
     from roadstate.api.evaluate import evaluate
     from roadstate.api.inputs import load
-    from roadstate.evaluation.scoring import RESULT_KEYS
+    from roadstate.evaluation.baselines import EVALUATION_KEYS
 
-    evaluation = evaluate(load(model, assignments(changes or [])), data, forecast=forecast, **options)
+    loaded = load(model, assignments(changes or []))
+    evaluation = evaluate(loaded, data, until=until, forecast=forecast, **options)
     say([*evaluation.notes, f"Left out {evaluation.left_out:,} samples that the model was fitted on."])
     if as_json:
-        typer.echo(json.dumps([{key: row[key] for key in RESULT_KEYS} for row in evaluation.scores], indent=1))
+        typer.echo(json.dumps([{key: row[key] for key in EVALUATION_KEYS} for row in evaluation.scores], indent=1))
     else:
-        _show(evaluation.scores)
+        _show(evaluation.scores, loaded)
 
 
 @reads_data

@@ -1,14 +1,15 @@
 """A model's answers for labelled samples, and the scores of those answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from roadstate.errors import RoadstateError
+from roadstate.evaluation.values import Values
 from roadstate.models.model import Model
 from roadstate.tasks.samples import Samples
-from roadstate.tasks.scores import confusion, measures
+from roadstate.tasks.scores import MEASURES, confusion, measures
 from roadstate.training.calibration import onset_risk
 
 RESULT_KEYS = (
@@ -34,13 +35,17 @@ class Scored:
     """[N]: the class at t, for a time table."""
     quantiles: np.ndarray | None = None
     """[N, H, 3], where the model forecasts a value too."""
+    values: Values | None = None
+    """Where the data has a value to forecast."""
 
     @property
     def horizons(self) -> dict[int, int | None]:
         """The columns that are scored, each with its minutes; None for series."""
         minutes = self.model.task.horizons
-        scored = self.model.answers & (self.samples.labels >= 0).any(axis=0)
-        return {column: minutes[column] for column in np.flatnonzero(scored).tolist()}
+        scored = (self.samples.labels >= 0).any(axis=0)
+        if self.values is not None and self.values.quantiles is not None:
+            scored |= ~np.isnan(self.values.targets).all(axis=0)
+        return {column: minutes[column] for column in np.flatnonzero(scored & self.model.answers).tolist()}
 
     def confusion(self, column: int) -> np.ndarray:
         """[K, K] at one horizon."""
@@ -51,7 +56,8 @@ class Scored:
         if self.current is None or not self.model.task.horizons_min[column]:
             return {}
         clear = (self.current == 0) & (self.samples.labels[:, column] >= 0)
-        turns, probabilities = self.samples.labels[clear, column] > 0, self.probabilities[clear]
+        turns = self.samples.labels[clear, column] > 0
+        probabilities = self.probabilities[clear].astype(np.float32, copy=False)
         if turns.all() or not turns.any():
             return {}
         from sklearn.metrics import average_precision_score
@@ -64,28 +70,30 @@ class Scored:
             "onset_false_alarms": float(warned[~turns].mean()),
         }
 
+    def scores(self, column: int) -> dict[str, float | None]:
+        """MEASURES, then the errors of the value and the onset figures, where there are any."""
+        counts = self.confusion(column)
+        scores: dict[str, float | None] = dict.fromkeys(MEASURES)
+        if counts.any():
+            scores |= {name: float(value) for name, value in measures(counts).items()}
+        return scores | (self.values.scores(column) if self.values else {}) | self.onsets(column)
+
     def rows(self, variant: str = "") -> list[dict[str, Any]]:
-        """A row for each horizon: RESULT_KEYS, then the onset figures where there are any."""
+        """A row for each horizon: RESULT_KEYS, and the rest of its `scores`."""
         rows = []
         for column, minutes in self.horizons.items():
-            counts = self.confusion(column)
-            run = (
-                self.data.about.name,
-                minutes,
-                self.model.name,
-                variant,
-                self.model.training.seed,
-                int(counts.sum()),
-            )
-            values = (*run, *map(float, measures(counts).values()))
-            rows.append(dict(zip(RESULT_KEYS, values, strict=True)) | self.onsets(column))
+            run = {"dataset": self.data.about.name, "horizon_min": minutes, "model": self.model.name}
+            run |= {"variant": variant, "seed": self.model.training.seed}
+            run |= {"n_test": int(np.count_nonzero(self.samples.labels[:, column] >= 0))}
+            rows.append(run | self.scores(column))
         return rows
 
 
-def score(model: Model, data: Any, samples: Samples) -> Scored:
-    """Predict the samples, to compare with their labels."""
-    forecast = model.forecast(data, samples.index)
-    probabilities = forecast.probabilities()
+def score(model: Model, data: Any, samples: Samples, steps: slice | None = None) -> Scored:
+    """Predict the samples, to compare with their labels. For `steps`, see `Values.wanted`."""
+    values = Values.wanted(model, data, samples.index, steps)
+    forecast = model.forecast(data, samples.index if values is None else values.index)
+    probabilities = forecast.probabilities()[: len(samples)]
     return Scored(
         model=model,
         data=data,
@@ -93,7 +101,8 @@ def score(model: Model, data: Any, samples: Samples) -> Scored:
         probabilities=probabilities,
         predicted=model.calibration.decide(probabilities),
         current=model.task.current(data, samples.index),
-        quantiles=forecast.quantiles,
+        quantiles=None if forecast.quantiles is None else forecast.quantiles[: len(samples)],
+        values=values and replace(values, quantiles=forecast.quantiles),
     )
 
 

@@ -120,7 +120,7 @@ def fit_model(
         checkpoint=checkpoints and checkpoints / "first.pt",
     )
     model = _fit_once(name, job)
-    if prepared.task.spares_validation or not refit:
+    if not refit or (prepared.task.spares_validation and not model.predictor.always_refits):
         return _supplemented(model, prepared)
     counts = split.counts + split.validation.counts(len(prepared.task.classes))
     whole = _resplit(prepared, split.train + split.validation, split.validation[:0], counts)

@@ -103,6 +103,8 @@ class Predictor(ABC):
     """The tasks that it runs on, each with the settings that differ there."""
     rule: ClassVar[str] = ""
     """For a baseline that is a fixed rule: what it expects, in a few words. It needs one run, whatever the seeds."""
+    always_refits: ClassVar[bool] = False
+    """It is fitted again with the validation part, even on a task that could spare that."""
 
     settings: PredictorSettings
 

@@ -32,6 +32,7 @@ MODELS: dict[str, tuple[str | type, str | None]] = {
     "cafo": ("networks.baselines.cafo:CAFO", None),
     "interpgn": ("networks.baselines.interpgn:InterpGN", None),
     "persistence": ("rules.persistence:Persistence", None),
+    "usual": ("rules.usual:Usual", None),
     "gradient-boosting": ("trees.gradient_boosting:GradientBoosting", None),
 }
 

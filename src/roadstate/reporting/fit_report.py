@@ -6,17 +6,17 @@ from typing import Any
 
 from roadstate.artifacts.folder import REPORT
 from roadstate.data.expectations import Findings
+from roadstate.evaluation.baselines import USUAL
+from roadstate.evaluation.comparisons import Comparison
 from roadstate.evaluation.scoring import FALSE_ALARM_RATE, Scored
 from roadstate.reporting import figures, markdown
 from roadstate.reporting.data_facts import data_facts
 from roadstate.reporting.markdown import Markdown, table
 from roadstate.reporting.report_figures import drawn_names, report_figure
-from roadstate.reporting.verdict import Comparison, Verdict
+from roadstate.reporting.verdict import Verdict
 from roadstate.reporting.views.base import views_of
 from roadstate.tasks.preparation import Prepared
-from roadstate.tasks.scores import MEASURES, per_class
-
-ONSET_FIGURES = ("onset_share", "onset_average_precision", "onset_recall", "onset_false_alarms")
+from roadstate.tasks.scores import MEASURES, ONSET_MEASURES, VALUE_MEASURES, per_class
 
 
 def _by_horizon(scored: Scored, header: Sequence[str], rows: Sequence[Sequence[Any]], left: int = 0) -> Markdown:
@@ -49,10 +49,29 @@ def _classes(scored: Scored, drawn: list[str]) -> Markdown:
 def _baselines(scored: Scored, comparisons: Sequence[Comparison]) -> Markdown:
     rows = []
     for one in comparisons:
-        gain = [f"{one.ours - one.theirs:+.3f}", one.interval_text(), one.outcome]
+        gain = [f"{one.gain:+.3f}", one.interval_text(), one.outcome]
         rows.append([one.minutes, one.baseline_name, one.measure, one.ours, one.theirs, *gain])
     header = ["baseline", "measure", "the model's", "the baseline's", "gain", "95% interval", "the model is"]
     return _by_horizon(scored, header, rows, left=2)
+
+
+def _values(scored: Scored, rows: list[dict[str, Any]]) -> Markdown | None:
+    lines = []
+    for row in rows:
+        for name, scores in ({row["model"]: row} | row["against"]).items():
+            if scores["mae"] is not None:
+                lines.append([row["horizon_min"], name, *(scores[measure] for measure in VALUE_MEASURES)])
+    return _by_horizon(scored, ["model", "MAE", "RMSE", "coverage"], lines, left=1) if lines else None
+
+
+def _onsets(scored: Scored, rows: list[dict[str, Any]]) -> Markdown | None:
+    lines = [
+        [row["horizon_min"], *(row[name] for name in ONSET_MEASURES), row["against"][USUAL]["onset_ap"]]
+        for row in rows
+        if "onset_share" in row
+    ]
+    header = ["turn", "average precision", "recall", "false alarms", "usual's average precision"]
+    return _by_horizon(scored, header, lines) if lines else None
 
 
 def write_fit_report(
@@ -66,12 +85,12 @@ def write_fit_report(
     verdict: Verdict,
     refitted: bool,
 ) -> None:
-    """Write the report on the held-out part. `rows` are those of `scored`."""
+    """Write the report on the held-out part. `rows` are the `compared_rows` of `scored`."""
     model, data, curve = scored.model, scored.data, scored.model.training.curve
     drawn = drawn_names(model.task.classes)
     matrices = {figures.horizon_name(minutes): scored.confusion(column) for column, minutes in scored.horizons.items()}
     scores = [[row["horizon_min"], row["n_test"], *(row[name] for name in MEASURES)] for row in rows]
-    onsets = [[row["horizon_min"], *(row[name] for name in ONSET_FIGURES)] for row in rows if "onset_share" in row]
+    views = views_of(model.task)
     farthest = max(verdict.comparisons, key=lambda one: one.minutes or 0)
     text = markdown.render(
         __package__,
@@ -85,11 +104,13 @@ def write_fit_report(
         split=_split(prepared),
         scores=_by_horizon(scored, ["n", "accuracy", "macro precision", "macro recall", "macro-F1"], scores),
         baselines=_baselines(scored, verdict.comparisons),
-        onsets=onsets and _by_horizon(scored, ["turn", "average precision", "recall", "false alarms"], onsets),
+        views=views,
+        values=_values(scored, rows),
+        onsets=_onsets(scored, rows),
         false_alarms=f"{FALSE_ALARM_RATE:.0%}",
         classes=_classes(scored, drawn),
         confusion=report_figure(folder, "confusion", "Confusion matrices", figures.confusion_figure(matrices, drawn)),
         curves=curve and report_figure(folder, "curves", "Scores by epoch", figures.curves_figure({model.name: curve})),
-        places=views_of(model.task).places(folder, scored, farthest),
+        places=views.places(folder, scored, farthest),
     )
     (folder / REPORT).write_text(text, encoding="utf-8")

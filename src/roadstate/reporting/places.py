@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from roadstate.evaluation import slices
+from roadstate.evaluation.comparisons import Comparison
 from roadstate.evaluation.scoring import Scored
 from roadstate.reporting import figures
 from roadstate.reporting.heat_map import heat_map
 from roadstate.reporting.markdown import Markdown, table
 from roadstate.reporting.report_figures import drawn_names, report_figure
-from roadstate.reporting.verdict import Comparison
 from roadstate.tasks.samples import Groups
 
 WORST = 5

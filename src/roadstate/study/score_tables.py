@@ -10,6 +10,7 @@ from roadstate.study.cells import change, interval, mean, table
 from roadstate.study.contents import Dataset, Study, place
 from roadstate.study.findings import MTP, NOT_TESTABLE, findings
 from roadstate.study.results import Group, Results, is_real
+from roadstate.tasks.scores import VALUE_MEASURES
 
 ONSETS = {
     "onset_share": "share that turn",
@@ -113,6 +114,17 @@ def onsets(results: Results, dataset: Dataset) -> Markdown:
             if seeds := [part.row for part in results.parts(group, minutes) if "onset_share" in part.row]:
                 rows.append((horizon_name(minutes), group.model, *(fmean(row[key] for row in seeds) for key in ONSETS)))
     return table(["horizon", "model", *ONSETS.values()], rows, left=2)
+
+
+def values(results: Results, dataset: Dataset) -> Markdown:
+    """The errors of the speed or the road's temperature, for the models that forecast it."""
+    rows = []
+    for minutes in results.horizons(dataset.name):
+        for group in dataset.groups():
+            if seeds := [part.row for part in results.parts(group, minutes) if "mae" in part.row]:
+                means = [fmean(row[key] for row in seeds) if key in seeds[0] else None for key in VALUE_MEASURES]
+                rows.append((horizon_name(minutes), group.model, *means))
+    return table(["horizon", "model", "MAE", "RMSE", "coverage"], rows, left=2)
 
 
 def cost(study: Study) -> Markdown:

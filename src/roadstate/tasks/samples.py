@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roadstate.data.types import Site
+from roadstate.features.usual_week import UsualWeek
 from roadstate.records import Array
 
 
@@ -84,3 +85,5 @@ class Seen:
     """[2] datetime64: the first time, and the first t that may be scored again."""
     sites: tuple[Site, ...] = ()
     """With their names and coordinates, which later files seldom repeat."""
+    usual: UsualWeek | None = None
+    """The baseline that these readings give, for scoring the model on a file that lacks them."""

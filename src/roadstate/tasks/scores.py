@@ -3,6 +3,9 @@
 import numpy as np
 
 MEASURES = ("accuracy", "macro_precision", "macro_recall", "macro_f1")
+VALUE_MEASURES = ("mae", "rmse", "coverage")
+"""Of a forecast value, in mph or °C; `coverage` is the share of readings within its 80% interval."""
+ONSET_MEASURES = ("onset_share", "onset_average_precision", "onset_recall", "onset_false_alarms")
 
 
 def confusion(labels: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:

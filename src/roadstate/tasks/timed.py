@@ -13,6 +13,7 @@ from roadstate.data.grid_columns import later_times, named, site_and_time
 from roadstate.data.types import About, Category, Site, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.features.blocks import InputSettings
+from roadstate.features.usual_week import UsualWeek
 from roadstate.tasks.answers import Quantity, Rows
 from roadstate.tasks.base import Task
 from roadstate.tasks.samples import Groups, Samples, Seen, Split
@@ -40,6 +41,8 @@ class TimeTask(Task):
 
     data_type: ClassVar[type] = TimeTable
     spares_validation: ClassVar[bool] = True
+    scores_gaps: ClassVar[bool] = False
+    """Its value is scored also where the reading at t is missing."""
     fresh_s: ClassVar[int]
     """A site whose last reading is older than this is stale."""
     lowest_value: ClassVar[float] = -np.inf
@@ -107,7 +110,17 @@ class TimeTask(Task):
         end = data.times[-1] + np.timedelta64(data.step_s, "s")
         if len(split.test):
             end = data.times[data.grid.span(split.test.index).start]
-        return Seen(span=np.array([data.times[0], end]), sites=data.sites)
+        usual = self.usual_week(self.before_test(data, split))
+        return Seen(span=np.array([data.times[0], end]), sites=data.sites, usual=usual)
+
+    def usual_week(self, data: TimeTable, without: np.ndarray | None = None) -> UsualWeek:
+        """The historical average of a table, less any steps that are marked in `without` [T]."""
+        codes = self.codes(data)
+        values = self.values(data)
+        if without is not None and without.any():
+            codes = np.where(without[:, None], -1, codes)
+            values = None if values is None else np.where(without[:, None], np.nan, values)
+        return UsualWeek.fit(data, codes, values, len(self.classes))
 
     def _is_only_site(self, data: TimeTable) -> bool:
         """A file of one site may take its id from its name, so another id does not prove another site."""

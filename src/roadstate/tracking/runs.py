@@ -10,12 +10,13 @@ from typing import Any
 
 from roadstate import __version__
 from roadstate.models.model import Model
-from roadstate.tasks.scores import MEASURES
+from roadstate.tasks.scores import MEASURES, ONSET_MEASURES, VALUE_MEASURES
 from roadstate.tracking.parent_runs import close_abandoned, nesting_tags
 from roadstate.tracking.store import open_tracking, warn_if_down
 
 KEY_TAG = "roadstate.key"
 PARENT_METRICS = ("test_macro_f1", "test_accuracy", "test_mae")
+LOGGED = (*MEASURES, *VALUE_MEASURES, *ONSET_MEASURES)
 
 
 def git_commit() -> str | None:
@@ -29,8 +30,9 @@ def git_commit() -> str | None:
 def _metrics(rows: Sequence[Mapping[str, Any]], horizons: Sequence[int | None], part: str) -> dict[str, float]:
     """Each score by horizon, and its mean over them under a name that is the same for every task."""
     metrics = {}
-    for name in dict.fromkeys(name for row in rows for name in row if name in MEASURES or name.startswith("onset")):
-        values = {minutes: row[name] for minutes, row in zip(horizons, rows, strict=True) if name in row}
+    scores = [{name: value for name, value in row.items() if value is not None} for row in rows]
+    for name in dict.fromkeys(name for row in scores for name in row if name in LOGGED):
+        values = {minutes: row[name] for minutes, row in zip(horizons, scores, strict=True) if name in row}
         metrics[f"{part}_{name}"] = sum(values.values()) / len(values)
         metrics |= {f"{part}_{name}_{minutes}min": value for minutes, value in values.items() if minutes is not None}
     return metrics
@@ -67,8 +69,11 @@ class TrackedRun:
         self.log_metrics(_metrics([training.validation[i] for i in scored], horizons, "validation"), training.curve)
 
     def log_test(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:
-        """Log the rows of `Scored.rows`, and return them as metrics."""
-        metrics = _metrics(rows, [row["horizon_min"] for row in rows], "test")
+        """Log the rows of `Scored.rows`, with any baselines in them under their names, and return the metrics."""
+        horizons = [row["horizon_min"] for row in rows]
+        metrics = _metrics(rows, horizons, "test")
+        for name in rows[0].get("against", ()) if rows else ():
+            metrics |= _metrics([row["against"][name] for row in rows], horizons, name)
         self.log_metrics(metrics)
         return metrics
 

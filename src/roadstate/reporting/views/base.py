@@ -7,15 +7,19 @@ from typing import TYPE_CHECKING, Any
 from roadstate.tasks.base import Task
 
 if TYPE_CHECKING:
+    from roadstate.evaluation.comparisons import Comparison
     from roadstate.evaluation.predictions import Predictions
     from roadstate.evaluation.scoring import Scored
-    from roadstate.reporting.verdict import Comparison
 
 
 class Views:
     """`inspect` needs no torch, so what draws or predicts is imported where it is used."""
 
     sample_name = "samples"
+    value_name = "values"
+    """What is forecast beside the class, in the plural."""
+    value_unit = ""
+    """The unit of its errors."""
 
     def facts(self, data: Any) -> dict[str, str]:
         """What was read, by heading."""

@@ -10,6 +10,8 @@ class CongestionViews(TimeViews):
 
     title = "Congestion"
     trouble = "congested"
+    value_name = "speeds"
+    value_unit = "mph"
 
     def units(self, data: TimeTable) -> str:
         unit = data.about.options.get("unit", "mph")

@@ -16,6 +16,8 @@ class SurfaceViews(TimeViews):
 
     title = "Road surface"
     trouble = "slippery"
+    value_name = "road temperatures"
+    value_unit = "°C"
 
     def units(self, data: TimeTable) -> str:
         converted = ", converted from °F" if data.about.options.get("temperature_unit") == "f" else ""

@@ -12,9 +12,9 @@ from roadstate.reporting.views.base import Views
 from roadstate.reporting.words import duration
 
 if TYPE_CHECKING:
+    from roadstate.evaluation.comparisons import Comparison
     from roadstate.evaluation.predictions import Predictions
     from roadstate.evaluation.scoring import Scored
-    from roadstate.reporting.verdict import Comparison
 
 
 def _gaps(data: TimeTable) -> str:

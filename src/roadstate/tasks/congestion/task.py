@@ -45,6 +45,7 @@ class CongestionTask(TimeTask):
     name: ClassVar[str] = "congestion"
     reads: ClassVar[str] = "congestion"
     default_model: ClassVar[str] = "mtp"
+    scores_gaps: ClassVar[bool] = True
     fresh_s: ClassVar[int] = 15 * 60
     lowest_value: ClassVar[float] = 0.0
     views: ClassVar[str] = "roadstate.reporting.views.congestion:CongestionViews"
