@@ -108,7 +108,7 @@ class Forest:
             "learning_rate": settings.lr,
             "num_leaves": settings.leaves,
             "min_data_in_leaf": settings.leaf_samples,
-            "feature_fraction": settings.feature_share,
+            "feature_fraction_bynode": settings.feature_share,
             "feature_fraction": settings.tree_feature_share,
             "max_bin": settings.bins,
             "lambda_l2": settings.l2,

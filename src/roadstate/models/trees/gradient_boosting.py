@@ -93,7 +93,14 @@ _SURFACE = {
     "predict_batch": 4096,
     "supplements": True,
 }
-_SERIES = {"rounds": 100, "leaves": 8, "leaf_samples": 3, "feature_share": 0.1, "patience": None, "predict_batch": 4096}
+_SERIES = {
+    "rounds": 100,
+    "leaves": 8,
+    "leaf_samples": 3,
+    "tree_feature_share": 0.1,
+    "patience": None,
+    "predict_batch": 4096,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
