@@ -82,7 +82,7 @@ def test_the_new_columns_follow_the_old_ones(persistence):
 
 def test_metric_data_is_answered_in_kmh_and_a_zone_is_kept(persistence):
     data = speeds(np.full((2, 1), 50.0), utc_offsets_s=np.array([7200, 7200], np.int32))
-    data = replace(data, about=About(name="road", options={"unit": "kmh"}))
+    data = replace(data, about=About(name="road", metric=True))
     table = predict_data(persistence, data, latest=True).table()
     assert table.columns[-3:] == ["speed_kmh", "speed_lo_kmh", "speed_hi_kmh"]
     assert table["speed_kmh"][0] == pytest.approx(80.47)

@@ -10,7 +10,6 @@ from roadstate.errors import RoadstateError
 from roadstate.features.blocks import InputSettings
 from roadstate.features.speeds.neighbours import find_neighbours
 from roadstate.tasks.base import TaskSettings
-from roadstate.tasks.congestion.level_of_service import level_of_service
 from roadstate.tasks.congestion.task import CongestionTask
 from roadstate.tasks.preparation import prepare
 
@@ -27,24 +26,6 @@ def noisy(steps=600, sites=3, top=70, seed=0):
     return np.where(random.random(speeds.shape) < 0.15, np.nan, speeds)
 
 
-def test_both_bounds_belong_to_moderate_and_scale_with_free_flow():
-    speeds = np.array([0, 39.999, 40, 60, 60.001, np.nan])
-    assert level_of_service(speeds, np.array(65.0)).tolist() == [2, 2, 1, 1, 0, -1]
-    assert level_of_service(speeds / 2, np.array(32.5)).tolist() == [2, 2, 1, 1, 0, -1]
-
-
-@pytest.mark.parametrize(
-    ("usual", "free_flow", "expected", "rule"),
-    [(70, None, 2, "a freeway"), (30, None, 0, "no freeway"), (30, 65, 2, "given"), (70, 40, 1, "given")],
-)
-def test_free_flow_is_given_or_a_freeways_or_the_sites_own(usual, free_flow, expected, rule):
-    speeds = np.full((100, 2), float(usual))
-    speeds[-1] = 29
-    labels = CongestionTask.label(table(speeds, free_flow=free_flow))
-    assert labels.codes[-1].tolist() == [expected] * 2
-    assert rule in labels.notes[0]
-
-
 def test_free_flow_comes_from_the_training_span_alone():
     speeds = noisy(top=35)
     faster = speeds.copy()
@@ -54,7 +35,7 @@ def test_free_flow_comes_from_the_training_span_alone():
 
 @given(steps=st.integers(200, 400), seed=st.integers(0, 100))
 def test_the_split_is_the_protocols(steps, seed):
-    data = table(noisy(steps, 2, seed=seed))
+    data = table(noisy(steps, 2, seed=seed), free_flow=65)
     labels = CongestionTask.label(data)
     split, a, b = CongestionTask.split(data, labels, TaskSettings()), int(0.7 * steps), int(0.8 * steps)
     for part, start, stop in [(split.train, 0, a), (split.validation, a, b), (split.test, b + 11, steps)]:

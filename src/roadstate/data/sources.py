@@ -34,6 +34,8 @@ def _listed(base: str, data_set: str) -> tuple[File, ...]:
 
 _UCR = "UCR Time Series Archive (Dau et al. 2019)"
 _BAY_SITES = _served(SENSORS, "graph_sensor_locations_bay.csv", "b4132fda15443d68dd05b376bb6735c5")
+_AS_IN_THE_PAPER = {"free_flow": "65"}
+"""The MTP paper's classes, so that scores can be compared with it."""
 _SPEED_TOPIC = "Traffic speed on a freeway."
 
 _ENTRIES = (
@@ -92,6 +94,7 @@ _ENTRIES = (
         credit="Li et al. 2018; Zenodo record 5724362, reported as CC BY 4.0.",
         files=(_served(SPEEDS, "METR-LA.csv", "7c463fcbd28ecc6c9cd93e1ca120aaaa"),),
         sites=_served(SENSORS, "graph_sensor_locations.csv", "ecf7246e5aaddd5d971ef5886b9a8ae4"),
+        options=_AS_IN_THE_PAPER,
     ),
     Source(
         task="congestion",
@@ -104,6 +107,7 @@ _ENTRIES = (
         credit="Li et al. 2018, from Caltrans PeMS; Zenodo record 5724362, reported as CC BY 4.0.",
         files=(_served(SPEEDS, "PEMS-BAY.csv", "c8dea58987a5882e946217c22fdb8256"),),
         sites=_BAY_SITES,
+        options=_AS_IN_THE_PAPER,
     ),
     Source(
         task="congestion",
@@ -116,6 +120,7 @@ _ENTRIES = (
         credit="16 of the 325 sensors of PEMS-BAY (Li et al. 2018), by Qu et al. 2021; research use only.",
         files=(File("PEMS-BAY-16.csv", "b9e2986910d2a9afbdffecf8eb3074be"),),
         sites=_BAY_SITES,
+        options=_AS_IN_THE_PAPER,
     ),
     Source(
         task="congestion",

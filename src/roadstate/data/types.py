@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -148,6 +149,17 @@ class TimeTable:
     def steps_per_day(self) -> float:
         """Of the grid."""
         return 86_400 / self.step_s
+
+    @property
+    def is_in_utc(self) -> bool:
+        """Its times are UTC and no zone was named, so that the time of day at the road is unknown."""
+        in_utc = self.utc_offsets_s is not None and not self.utc_offsets_s.any()
+        return in_utc and not self.about.options.get("time_zone")
+
+    @cached_property
+    def derived(self) -> dict[Any, Any]:
+        """What has been worked out from this very table. A changed or cut table starts with nothing."""
+        return {}
 
     @property
     def speed_mph(self) -> np.ndarray:

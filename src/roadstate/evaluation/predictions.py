@@ -136,7 +136,7 @@ class Predictions:
             notes.append(f"Sites that are new to the model, and answered with no history of their own: {some(new, 5)}.")
         if absent := _lacking(fitted, given):
             notes.append(f"Sites of the model that are not in this data, and get no answer: {some(absent, 5)}.")
-        return notes
+        return notes + self.model.task.answer_notes(self.data, self.index)
 
 
 def _lacking(sites: Sequence[str], among: Sequence[str]) -> list[str]:
@@ -160,6 +160,7 @@ def predict_data(model: Model, data: Any, *, latest: bool = False) -> Prediction
     data, index = task.latest(data, model.look_back) if latest else (data, task.every_sample(data))
     status = task.statuses(data, index, model.settings)
     forecast = model.forecast(data, index)
+    forecast.logits[~task.has_classes(data, index)] = np.nan
     for answers in (forecast.logits, forecast.quantiles):
         if answers is not None:
             answers[np.isin(status, UNANSWERED)] = np.nan

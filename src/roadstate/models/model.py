@@ -68,7 +68,7 @@ class Model:
     def look_back(self) -> int:
         """The steps before t that an answer can depend on."""
         parts: list[Predictor | Supplement] = [self.predictor, *self.supplements.values()]
-        return max(part.look_back(self.task) for part in parts)
+        return max(self.task.own_look_back, *(part.look_back(self.task) for part in parts))
 
     def member(self, kind: type[Kind]) -> Kind | None:
         """Its predictor, or the first member of its ensemble, that is of this kind."""

@@ -135,6 +135,15 @@ class Task(ABC):
         """The data with the weather forecast of this file."""
         raise RoadstateError(f"A weather forecast is for road surfaces, not for {self.name}. Leave --forecast out.")
 
+    @property
+    def own_look_back(self) -> int:
+        """The steps before t that its classes and statuses depend on, whatever the model."""
+        return 0
+
+    def has_classes(self, data: Any, index: np.ndarray) -> np.ndarray:
+        """[N] bool: the classes are defined for the sample. Where they are not, only a value can be forecast."""
+        return np.ones(len(index), bool)
+
     @abstractmethod
     def codes(self, data: Any) -> np.ndarray:
         """Label any data by the fitted rules, as `Labels.codes`."""
@@ -218,6 +227,10 @@ class Task(ABC):
     def further_columns(self, data: Any, index: np.ndarray, quantiles: np.ndarray | None) -> "dict[str, pl.Series]":
         """The last columns, [N] each: what holds for a sample at all horizons. `quantiles` is [N, H, 3]."""
         return {}
+
+    def answer_notes(self, data: Any, index: np.ndarray) -> list[str]:
+        """What a reader of the answers for these samples should know."""
+        return []
 
     def sites_of(self, data: Any) -> tuple[Site, ...]:
         """The sites that the data has."""

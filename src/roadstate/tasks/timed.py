@@ -18,16 +18,9 @@ from roadstate.tasks.answers import Quantity, Rows
 from roadstate.tasks.base import Task
 from roadstate.tasks.samples import Groups, Samples, Seen, Split
 from roadstate.tasks.status import OK, SHORT_HISTORY, STALE
-from roadstate.tasks.timeline import horizon_steps, site_numbers, span_samples
+from roadstate.tasks.timeline import horizon_steps, recent_counts, site_numbers, span_samples
 
 SHORT_SPAN = "quarters of a day, since the test span is short; it may be too narrow"
-
-
-def _recent(marks: np.ndarray, steps: int) -> np.ndarray:
-    """[T, S]: how many of each step and the `steps - 1` before it are marked."""
-    total = marks.cumsum(axis=0, dtype=np.int32)
-    total[steps:] -= total[:-steps].copy()
-    return total
 
 
 def _periods(data: TimeTable, index: np.ndarray, length: str) -> np.ndarray:
@@ -88,6 +81,10 @@ class TimeTask(Task):
     @abstractmethod
     def look_back(self, settings: InputSettings) -> int:
         """The steps before t that `inputs` reads. `latest` drops all that is older."""
+
+    @property
+    def own_look_back(self) -> int:
+        return self.fresh_steps
 
     def current(self, data: TimeTable, index: np.ndarray) -> np.ndarray:
         return self.codes(data).ravel()[index]
@@ -173,7 +170,7 @@ class TimeTask(Task):
 
     def latest(self, data: TimeTable, look_back: int) -> tuple[TimeTable, np.ndarray]:
         """Every site at the last step."""
-        recent = data.during(slice(-1 - max(look_back, self.fresh_steps), None))
+        recent = data.during(slice(-1 - look_back, None))
         return recent, recent.grid.at_step(-1)
 
     def statuses(self, data: TimeTable, index: np.ndarray, settings: InputSettings) -> np.ndarray:
@@ -181,8 +178,8 @@ class TimeTask(Task):
         window = settings.window
         young = np.arange(data.grid.steps)[:, None] < data.present.argmax(axis=0) + window - 1
         status = np.full(data.grid.shape, OK, np.int8)
-        status[young | (2 * _recent(data.present, window) < window)] = SHORT_HISTORY
-        status[_recent(data.present, self.fresh_steps) == 0] = STALE
+        status[young | (2 * recent_counts(data.present, window) < window)] = SHORT_HISTORY
+        status[recent_counts(data.present, self.fresh_steps) == 0] = STALE
         return status.ravel()[index]
 
     def _last_known(

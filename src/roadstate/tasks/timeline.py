@@ -44,6 +44,13 @@ def split_spans(labels: Labels, steps: tuple[int, ...], cuts: tuple[int, int], l
     return Split(train=train, validation=validation, test=test, counts=train.counts(len(labels.classes)))
 
 
+def recent_counts(marks: np.ndarray, steps: int) -> np.ndarray:
+    """[T, S]: how many of each step and the `steps - 1` before it are marked."""
+    total = marks.cumsum(axis=0, dtype=np.int32)
+    total[steps:] -= total[:-steps].copy()
+    return total
+
+
 def fixed_cuts(data: TimeTable) -> tuple[int, int] | None:
     """The steps at which validation and test begin, where the data fixes them."""
     if data.cuts is None:

@@ -46,6 +46,13 @@ def _with_own_prior(stored: Stored) -> Stored:
     return replace(stored, files=stored.files | changed)
 
 
+def _with_freeway_bounds(stored: Stored) -> Stored:
+    """Every road had a freeway's bounds, and on a freeway every new site had 65 mph."""
+    task = json.loads(stored.files["task.json"])
+    task |= {"streets": False, "new_site_mph": 65.0 if task.pop("freeway") else None}
+    return replace(stored, files=stored.files | {"task.json": json.dumps(task).encode()})
+
+
 def _line(name: str, values: Iterable[object]) -> str:
     return f"{name}={' '.join(map(str, values))}"
 
@@ -135,4 +142,6 @@ def migrate(stored: Stored) -> Stored:
     stored = _with_own_prior(stored)
     if stored.task == "surface":
         stored = _with_old_surface_rules(stored)
+    if stored.task == "congestion":
+        stored = _with_freeway_bounds(stored)
     return _BY_MODEL[stored.model](stored) if stored.model in _BY_MODEL else stored

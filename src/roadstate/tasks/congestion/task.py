@@ -1,11 +1,12 @@
-"""The congestion task: a site's level of service some minutes after its last reading."""
+"""The congestion task: a site's level of service some minutes after its last reading. N samples, T steps, S sites."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
 
+from roadstate.data.readers.headers import MPH_IN
 from roadstate.data.types import SPEED, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.features.blocks import Arrays, Inputs, InputSettings, longest_look_back, side_by_side
@@ -16,19 +17,17 @@ from roadstate.features.speeds.usual_day import UsualDay
 from roadstate.records import Array
 from roadstate.tasks.answers import Quantity
 from roadstate.tasks.base import TaskSettings
+from roadstate.tasks.congestion import free_flow, labelling
 from roadstate.tasks.congestion import level_of_service as los
 from roadstate.tasks.samples import Labels, Split
 from roadstate.tasks.timed import TimeTask
-from roadstate.tasks.timeline import fixed_cuts, horizon_steps, site_numbers, split_spans, whole_steps
+from roadstate.tasks.timeline import horizon_steps, site_numbers, split_spans, whole_steps
 
 HORIZONS_MIN = (15, 30, 60)
 WINDOW = 12
-KM_PER_MILE = 1.609344
-
-
-def _cuts(data: TimeTable) -> tuple[int, int]:
-    steps = len(data.times)
-    return fixed_cuts(data) or (int(los.TRAINING_SHARE * steps), int(los.SEEN_SHARE * steps))
+NEEDS_NO_FIT = "The model `pretrained` needs no fit: `roadstate predict pretrained`."
+SAME_ROAD = 0.05
+"""What a model learned of a site's classes holds while its free-flow speed changes by no more than this share."""
 
 
 def _horizons(step_s: int, settings: TaskSettings) -> tuple[int, ...]:
@@ -51,17 +50,25 @@ class CongestionTask(TimeTask):
     views: ClassVar[str] = "roadstate.reporting.views.congestion:CongestionViews"
     requests: ClassVar[str] = "roadstate.operations.requests.congestion:CongestionRequests"
 
-    freeway: bool
     free_flow_mph: Array
-    """[S]"""
+    """[S]; NaN where the training span could not tell."""
     usual: UsualDay
     neighbours: Array
     """[S, NEIGHBOURS], as positions in `sites`."""
+    streets: bool = True
+    """A slow road has a street's bounds. In a model of format 1, every road has a freeway's."""
+    new_site_mph: float | None = None
+    """The free-flow speed of every new site, in a model of format 1 that was fitted on a freeway."""
+
+    # Fitting
 
     @classmethod
     def label(cls, data: TimeTable) -> Labels:
-        free = los.free_flow(data, _cuts(data)[0])
-        return Labels(classes=los.CLASSES, codes=los.level_of_service(data.speed_mph, free.mph), notes=free.notes)
+        return labelling.fitting_labels(data)
+
+    @classmethod
+    def preview_labels(cls, data: TimeTable) -> Labels:
+        return labelling.hindsight_labels(data)
 
     @classmethod
     def label_table(cls, data: TimeTable) -> tuple[pl.DataFrame, tuple[str, ...]]:
@@ -73,19 +80,17 @@ class CongestionTask(TimeTask):
     def split(cls, data: TimeTable, labels: Labels, settings: TaskSettings) -> Split:
         ahead = horizon_steps(_horizons(data.step_s, settings), data.step_s)
         try:
-            return split_spans(labels, ahead, _cuts(data), WINDOW - 1)
+            return split_spans(labels, ahead, labelling.cuts(data), WINDOW - 1)
         except RoadstateError as error:
-            raise RoadstateError(
-                f"{error} The model `pretrained` needs no fit: `roadstate predict pretrained`."
-            ) from None
+            raise RoadstateError(f"{error} {NEEDS_NO_FIT}") from None
 
     @classmethod
     def fit(cls, data: TimeTable, labels: Labels, split: Split, settings: TaskSettings) -> Self:
         horizons = _horizons(data.step_s, settings)
-        free = los.free_flow(data, _cuts(data)[0])
+        mph = labelling.training_free_flow(data)
         ahead = horizon_steps(horizons, data.step_s)
-        span = slice(data.grid.span(split.train.index).stop)
-        ratio = (data.speed_mph[span] / free.mph).astype(np.float32)
+        span = slice(0, data.grid.span(split.train.index).stop)
+        ratio = (data.speed_mph[span] / free_flow.by_step(mph, data, span)).astype(np.float32)
         usual = UsualDay.fit(data.times[span], ratio, labels.codes[span], data.steps_per_day)
         expected = usual.at(usual.rows(data.times[span]), np.arange(1, len(data.sites) + 1))[..., 0]
         return cls(
@@ -93,8 +98,7 @@ class CongestionTask(TimeTask):
             horizons_min=horizons,
             sites=tuple(site.id for site in data.sites),
             steps_per_day=data.steps_per_day,
-            freeway=free.freeway,
-            free_flow_mph=free.mph,
+            free_flow_mph=mph,
             usual=usual,
             neighbours=find_neighbours(ratio, expected, min(ahead[len(ahead) // 2], max(len(ratio) - 1, 1))),
         )
@@ -106,53 +110,88 @@ class CongestionTask(TimeTask):
             classes=los.CLASSES,
             horizons_min=_horizons(step_s, TaskSettings(horizons_min=horizons_min)),
             steps_per_day=86_400 / step_s,
-            freeway=True,
-            free_flow_mph=np.array([los.FREEWAY_MPH]),
+            free_flow_mph=np.zeros(0),
             usual=UsualDay(np.zeros((1, 2, 1, 3), np.float16), (0, 0)),
             neighbours=np.zeros((0, 0), np.int64),
         )
 
+    # Classes
+
+    def _fitted_mph(self, data: TimeTable) -> np.ndarray:
+        """[S]; NaN for a new site."""
+        return np.append(self.new_site_mph or np.nan, self.free_flow_mph)[site_numbers(self, data)]
+
+    def _settled_mph(self, data: TimeTable) -> np.ndarray:
+        """[S]: what the data gives, else what the model was fitted with."""
+        given = free_flow.given(data)
+        return np.where(np.isnan(given), self._fitted_mph(data), given)
+
+    def free_flow(self, data: TimeTable, index: np.ndarray) -> np.ndarray:
+        """[N] in mph, from nothing after each sample's t. NaN where a new site's record is too short to tell."""
+        settled = self._settled_mph(data)
+        if not len(index) or not np.isnan(settled).any():
+            return settled[data.grid.site_of(index)]
+        span = data.grid.span(index)
+        return free_flow.by_step(settled, data, span).take(data.grid.later(index, -span.start))
+
+    def with_free_flow(self, data: TimeTable) -> TimeTable:
+        """The table, with each site's free-flow speed as of the last step. Any few of its steps can then be classed."""
+        speeds = np.nan_to_num(self.free_flow(data, data.grid.at_step(-1))).tolist()
+        sites = (replace(site, free_flow_mph=mph or None) for site, mph in zip(data.sites, speeds, strict=True))
+        return replace(data, sites=tuple(sites))
+
     def bounds(self, data: TimeTable, index: np.ndarray) -> np.ndarray:
-        """[N, 2] in mph: where `high` ends and where `low` begins."""
-        free_flow_mph = np.broadcast_to(self._free_flow(data), data.grid.shape)[data.grid.locate(index)]
-        return free_flow_mph[:, None] * np.array([los.HIGH_BELOW_MPH, los.LOW_ABOVE_MPH]) / los.FREEWAY_MPH
+        """[N, 2] in mph: `high` is below the first, and `low` above the second. NaN where `free_flow` is."""
+        return np.stack(los.class_bounds(self.free_flow(data, index), streets=self.streets), axis=1)
 
-    def _free_flow(self, data: TimeTable) -> np.ndarray:
-        """[S], or [T, S] where a new site off the freeway has only its own readings so far to go by."""
-        numbers = site_numbers(self, data)
-        given = np.array([site.free_flow_mph or np.nan for site in data.sites])
-        mph = np.where(numbers > 0, self.free_flow_mph[numbers - 1], given)
-        new = np.isnan(mph)
-        if self.freeway or not new.any():
-            return np.nan_to_num(mph, nan=los.FREEWAY_MPH)
-        import pandas as pd
-
-        speeds = pd.DataFrame(data.speed_mph[:, new])
-        so_far = speeds.where(speeds > 0).expanding(WINDOW).quantile(los.PERCENTILE / 100)
-        by_step = np.tile(mph, (len(data.times), 1))
-        by_step[:, new] = so_far.fillna(np.median(self.free_flow_mph))
-        return by_step
+    def classes_of(self, speed_mph: np.ndarray, free_flow_mph: np.ndarray) -> np.ndarray:
+        """The codes of any speeds. The two broadcast."""
+        return los.level_of_service(speed_mph, free_flow_mph, streets=self.streets)
 
     def codes(self, data: TimeTable) -> np.ndarray:
-        return los.level_of_service(data.speed_mph, self._free_flow(data))
+        return self.classes_of(data.speed_mph, free_flow.by_step(self._settled_mph(data), data))
+
+    def current(self, data: TimeTable, index: np.ndarray) -> np.ndarray:
+        return self.classes_of(data.speed_mph[data.grid.locate(index)], self.free_flow(data, index))
+
+    def has_classes(self, data: TimeTable, index: np.ndarray) -> np.ndarray:
+        return ~np.isnan(self.free_flow(data, index))
+
+    @property
+    def own_look_back(self) -> int:
+        return max(super().own_look_back, self.fresh_steps + self._free_flow_look_back)
+
+    @property
+    def _free_flow_look_back(self) -> int:
+        return 0 if self.new_site_mph else free_flow.look_back(self.step_s)
+
+    # Answers
 
     def values(self, data: TimeTable) -> np.ndarray:
         return data.speed_mph
 
     def quantity(self, data: TimeTable) -> Quantity:
-        is_metric = data.about.options.get("unit", "mph") != "mph"
-        return Quantity("speed", "kmh", KM_PER_MILE) if is_metric else Quantity("speed", "mph")
+        return Quantity("speed", "kmh", MPH_IN["kmh"]) if data.about.metric else Quantity("speed", "mph")
+
+    def answer_notes(self, data: TimeTable, index: np.ndarray) -> list[str]:
+        is_classless = ~self.has_classes(data, index) & ~np.isnan(self.last_value(data, index))
+        return labelling.classless_notes(data, np.unique(data.grid.site_of(index[is_classless])))
+
+    # Inputs
 
     def context_blocks(self, settings: InputSettings) -> list[SpeedBlock]:
         """The columns of a batch's `context`."""
         return context_blocks(self.horizon_steps, self.steps_per_day, settings.soft_label) if settings.context else []
 
     def look_back(self, settings: InputSettings) -> int:
-        return longest_look_back([window_block(settings.window), *self.context_blocks(settings)])
+        """A new site's oldest input is a share of the free-flow speed that it had then."""
+        blocks = [window_block(settings.window), *self.context_blocks(settings)]
+        return longest_look_back(blocks) + self._free_flow_look_back
 
     def _history(self, data: TimeTable, free_flow_mph: np.ndarray, window: int) -> SpeedHistory:
         """A new site is its own neighbour. A known one keeps its neighbours, whether or not the data has them."""
-        numbers = site_numbers(self, data)
+        is_changed = np.abs(free_flow.given(data) / self._fitted_mph(data) - 1) > SAME_ROAD
+        numbers = np.where(is_changed, 0, site_numbers(self, data))
         wanted = self.neighbours[numbers - 1] + 1
         columns = np.concatenate([numbers, np.setdiff1d(wanted[numbers > 0], numbers)])
         column_of = np.zeros(len(self.sites) + 1, np.int64)
@@ -169,8 +208,8 @@ class CongestionTask(TimeTask):
 
     def inputs(self, data: TimeTable, settings: InputSettings) -> Inputs:
         """`values` [B, 1, window], `context` [B, F], and `start` [B], the window's first step within the day."""
-        free_flow_mph = self._free_flow(data)
-        codes = los.level_of_service(data.speed_mph, free_flow_mph).ravel()
+        free_flow_mph = free_flow.by_step(self._settled_mph(data), data)
+        codes = self.classes_of(data.speed_mph, free_flow_mph).ravel()
         history = self._history(data, free_flow_mph, settings.window)
         window = window_block(settings.window)
         context = self.context_blocks(settings)

@@ -119,7 +119,7 @@ class Speednet(Predictor):
 
     def look_back(self, task: Task) -> int:
         assert isinstance(task, CongestionTask)
-        return max(look_back(task.step_s), task.look_back(self.settings))
+        return max(look_back(task.step_s), task.own_look_back)
 
     def fit_calibration(self, logits: np.ndarray, labels: np.ndarray, counts: np.ndarray | None) -> Calibration:
         """Only the decision rule, so that the probabilities stay those of the speed's distribution."""
