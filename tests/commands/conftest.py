@@ -98,7 +98,8 @@ def congestion(roadstate, tmp_path_factory):
     pd.read_csv(folder / "speeds.csv").rename(columns=SITES).to_csv(folder / "speeds.csv", index=False)
     sites = pd.read_csv(folder / "sites.csv").replace(SITES)
     sites.assign(name=["<script>alert(1)</script>", "", "", ""]).to_csv(folder / "sites.csv", index=False)
-    return roadstate.fit(folder / "speeds.csv", "--sites", folder / "sites.csv", textual=False, epochs=3)
+    flags = ("--sites", folder / "sites.csv", "--free-flow", 65)
+    return roadstate.fit(folder / "speeds.csv", *flags, textual=False, epochs=3)
 
 
 @pytest.fixture(scope="session")

@@ -28,7 +28,7 @@ def test_inspect_shows_what_was_understood_of_speeds(roadstate, tmp_path):
         "Sites: 2, 0 with coordinates: '007', '=A1'",
         "Gaps: 4 of 12 grid points have no reading (33.33%); a site's longest gap is 15 min",
         "low: 6 (75.0%) moderate: 1 (12.5%) high: 1 (12.5%)",
-        "this is a freeway",
+        "taken as freeways of 65",
         "Masked 1: speed of 0",
         "Masked 1: speed out of range",
         "Many gaps",

@@ -36,7 +36,7 @@ def silent(speeds):
 
 @pytest.mark.parametrize("name", ["persistence", "usual"])
 def test_each_baseline_is_the_model_of_its_name(speeds, congestion, tmp_path, name):
-    scores = api.fit(congestion.data, tmp_path / "m", model=name).scores
+    scores = api.fit(congestion.data, tmp_path / "m", model=name, free_flow=65).scores
     theirs = [one.theirs for one in verdict(speeds).comparisons if one.baseline_name == name and one.measure != "MAE"]
     assert theirs == [row["macro_f1"] for row in scores]
     assert [row["mae"] for row in scores] == [row["against"][name]["mae"] for row in scores] or name == "persistence"

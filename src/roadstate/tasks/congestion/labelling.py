@@ -65,8 +65,6 @@ def hindsight_labels(data: TimeTable) -> Labels:
     if is_short.any():
         mph = np.where(is_short, free_flow.freeways(data), mph)
     if count := np.count_nonzero(is_short & ~np.isnan(mph)):
-        notes.append(
-            f"Sites whose short record is often above 60 mph, and so taken as freeways of 65: {count:,}."
-        )
+        notes.append(f"Sites whose short record is often above 60 mph, and so taken as freeways of 65: {count:,}.")
     notes += classless_notes(data, np.flatnonzero(np.isnan(mph) & data.present.any(axis=0)))
     return Labels(classes=los.CLASSES, codes=los.level_of_service(data.speed_mph, mph), notes=tuple(notes))
