@@ -12,7 +12,7 @@ from roadstate.evaluation.statistics import Ranking, estimate_mean, estimate_mea
 from roadstate.evaluation.summary import HorizonSummary, Summary
 from roadstate.study import published
 from roadstate.study.attribution import attribution
-from roadstate.study.findings import HELD, NOT_HELD, NOT_TESTABLE, findings
+from roadstate.study.findings import HELD, NOT_HELD, NOT_TESTABLE, PARTLY_HELD, findings
 from roadstate.study.results import Group, Results
 from roadstate.tasks.scores import confusion, measures
 
@@ -112,7 +112,7 @@ def test_a_branch_helps_only_if_it_is_ahead(errors, expected):
 
 def test_a_claim_must_hold_on_every_real_data_set():
     runs = [run(40), run(100, visual=False), run(40, dataset="melbourne"), run(40, dataset="melbourne", visual=False)]
-    assert outcome("visual branch", *runs) == NOT_HELD
+    assert outcome("visual branch", *runs) == PARTLY_HELD
 
 
 @pytest.mark.parametrize("where", [{"dataset": "simulated-freeway"}, {"model": "mtp"}])

@@ -206,6 +206,14 @@ def test_the_loss_is_the_weighted_sum_of_its_terms():
     )
 
 
+def test_the_default_fusion_adds_the_mean_loss_of_the_branches_own_heads():
+    network, batch, labels = small_mtp(alpha=0, beta=0, gamma=2.0)
+    own_logits = network.fuse(network.branch_features(batch))[1]
+    assert len(own_logits) == 3
+    own = torch.stack([cross_entropy(logits, labels) for logits in own_logits]).mean()
+    close(network.loss(batch, labels), array(2 * cross_entropy(network(batch), labels) + own))
+
+
 def test_image_and_text_gate_each_other_and_leave_the_series_branch_alone():
     network, batch, _ = small_mtp()
     before = network.branch_features(batch)

@@ -127,3 +127,11 @@ def test_the_latest_answers_need_the_look_back_and_nothing_older(changes):
     latest = predict_data(model, data, latest=True)
     assert latest.data.grid.steps == model.look_back + 1 == (18 if changes else 7 * 288 - 3 + 6 + 1)
     np.testing.assert_allclose(latest.probabilities, model.probabilities(data, last), atol=1e-6)
+
+
+@pytest.mark.parametrize("clock", [None, True])
+def test_the_papers_model_sees_no_more_of_the_time_than_its_baselines(freeway, clock):
+    model = fit(freeway, "mtp-paper", changes={"clock": clock} if clock else {})
+    later = replace(freeway, times=freeway.times + np.timedelta64(7, "h"))
+    index = np.arange(5200, 5300)
+    assert np.array_equal(model.probabilities(freeway, index), model.probabilities(later, index)) != bool(clock)

@@ -22,6 +22,8 @@ class InputSettings(Settings):
     """Steps of a time table, up to and including t."""
     context: bool = True
     """Also older readings, other sites, the calendar and the site; for series, interval statistics."""
+    clock: bool = True
+    """The image and the text of a speed table know the time of day. Otherwise they count from the window's start."""
     stores: bool = True
     """For road weather, the context holds the lying snow, the recent slipperiness and the lost grip."""
     soft_label: float = Field(0.1, ge=0, lt=1)

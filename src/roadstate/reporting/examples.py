@@ -12,6 +12,7 @@ from roadstate.features.blocks import Inputs
 from roadstate.features.images import PLANES, image_planes
 from roadstate.features.modality import Modality
 from roadstate.features.text.modality import Text
+from roadstate.reporting.figures import colour_bar
 from roadstate.tasks.preparation import Prepared
 from roadstate.tasks.samples import Samples
 
@@ -36,6 +37,7 @@ def _draw_planes(figure: Figure, planes: np.ndarray, titles: list[str]) -> None:
         below.set_yticks(range(len(PLANES)), PLANES)
         below.set_xlabel("step")
     axes[0, 0].set_ylabel("standardised value")
+    colour_bar(figure, list(axes[1]), axes[1, 0].images[0], "value of the plane")
 
 
 def _draw_frames(figure: Figure, data: TimeTable, index: np.ndarray, titles: list[str]) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import MaxNLocator
@@ -43,6 +44,13 @@ def title(axis: Axes, text: str) -> None:
 def legend(axis: Axes) -> None:
     """A panel's legend."""
     axis.legend(fontsize=SMALL, frameon=False)
+
+
+def colour_bar(figure: Figure, axes: Sequence[Axes], picture: ScalarMappable, label: str) -> None:
+    """One bar beside all the panels, which share the picture's scale."""
+    bar = figure.colorbar(picture, ax=axes, shrink=0.7, pad=0.01)
+    bar.set_label(label, fontsize=SMALL)
+    bar.ax.tick_params(labelsize=SMALL)
 
 
 def save_small(picture: io.BytesIO | Path, path: Path) -> None:
@@ -89,6 +97,7 @@ def confusion_figure(matrices: Mapping[str, np.ndarray], classes: Sequence[str])
     for axis, (name, counts) in zip(axes, matrices.items(), strict=True):
         draw_confusion(axis, counts, classes)
         title(axis, name)
+    colour_bar(figure, axes, axes[0].images[0], "share of the true class")
     return figure
 
 

@@ -11,7 +11,10 @@ from roadstate.study.feature_map import FUSED
 from roadstate.study.results import Group, Results, is_real
 
 MTP, MMTRANSFORMER = "mtp-paper", "mmtransformer-paper"
-HELD, NOT_HELD, NOT_TESTABLE = "held", "not held", "not testable here"
+HELD = "held"
+PARTLY_HELD = "partly held"
+NOT_HELD = "not held"
+NOT_TESTABLE = "not testable here"
 NOT_RUN = "This run has no result for it on real data."
 NO_FRAMES = "This run has no result for it on real data with camera frames."
 Rule = Literal["always ahead", "never behind", "a peak"]
@@ -49,17 +52,16 @@ def _evidence(comparisons: list[Comparison]) -> str:
 
 
 def judge(comparisons: list[Comparison], rule: Rule, missing: str = "", absent: str = NOT_RUN) -> tuple[str, str]:
-    """An outcome and its evidence. With something `missing`, a claim can fail but not hold."""
+    """An outcome and its evidence. With something `missing`, a claim can fail but not hold, even partly."""
     if not comparisons:
         return NOT_TESTABLE, absent
     verdicts = {comparison.difference.verdict for comparison in comparisons}
-    holds = {
-        "always ahead": verdicts == {"ahead"},
-        "never behind": "behind" not in verdicts,
-        "a peak": "behind" not in verdicts and "ahead" in verdicts,
-    }[rule]
     evidence = f"{_evidence(comparisons)} {missing}".strip()
-    return (NOT_HELD if not holds else NOT_TESTABLE if missing else HELD), evidence
+    if "behind" in verdicts or (rule != "never behind" and "ahead" not in verdicts):
+        return NOT_HELD, evidence
+    if missing:
+        return NOT_TESTABLE, evidence
+    return (PARTLY_HELD if rule == "always ahead" and "tie" in verdicts else HELD), evidence
 
 
 def real_groups(results: Results, model: str, *, frames: bool = False) -> list[Group]:

@@ -31,8 +31,8 @@ def write_report(study: Study, folder: Path) -> None:
     with atomic_folder(folder) as draft:
         (draft / "figures").mkdir()
 
-        def show(figure: Figure | Path | None, description: str) -> Markdown:
-            """Store a figure under a name made from its description, and link to it."""
+        def show(figure: Figure | Path | None, description: str, caption: str = "") -> Markdown:
+            """Store a figure under a name made from its description, and link to it above its caption."""
             if figure is None:
                 return Markdown("")
             path = f"figures/{re.sub('[^a-z0-9]+', '-', description.lower()).strip('-')}.png"
@@ -40,7 +40,8 @@ def write_report(study: Study, folder: Path) -> None:
                 figures.save_small(figure, draft / path)
             else:
                 figures.save(figure, draft / path)
-            return markdown.image(path, description)
+            image = markdown.image(path, description)
+            return Markdown(f"{image}\n\n{caption}") if caption else image
 
         text = markdown.render(
             "roadstate.study",

@@ -76,7 +76,7 @@ class Text(Modality):
             settings.background or data.about.background or background,
         )
         sample = np.random.default_rng(0).permutation(train)[:BIN_SAMPLES]
-        clauses = Clauses.fit(inputs(sample)["values"], data.steps_per_day)
+        clauses = Clauses.fit(inputs(sample)["values"], data.steps_per_day if settings.clock else None)
         sentences = [*heading, *(clause for slot in clauses.slots() for clause in slot)]
         encoder = pinned(settings.text_encoder)
         return cls(

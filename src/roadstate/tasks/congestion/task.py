@@ -216,10 +216,11 @@ class CongestionTask(TimeTask):
 
         def gather(cells: np.ndarray) -> Arrays:
             step, site = data.grid.locate(cells)
+            start = history.fraction[step] * self.steps_per_day - (settings.window - 1)
             return {
                 "values": window.gather(history, cells)[:, None],
                 "context": side_by_side(context, history, cells),
-                "start": (history.fraction[step] * self.steps_per_day - (settings.window - 1)).astype(np.float32),
+                "start": start.astype(np.float32) if settings.clock else np.zeros(len(cells), np.float32),
                 "site": history.numbers[site],
                 "current": codes[cells].astype(np.int64),
             }

@@ -23,7 +23,10 @@ TRANSITION_SAMPLES = 50_000
 
 
 class MTP(Network):
-    """L = α L(SUP) + β L(UNS) + γ L(CE). Any branch can be left out."""
+    """L = α L(SUP) + β L(UNS) + γ L(CE) + L(branches). Any branch can be left out.
+
+    L(branches) is the mean cross-entropy of the branches' own heads, which the Jensen-Shannon fusion needs.
+    """
 
     Settings = MTPSettings
     defaults = OURS

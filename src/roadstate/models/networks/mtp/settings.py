@@ -74,5 +74,5 @@ OURS: dict[str, dict[str, Any]] = {
 _PAPER = {"context": False, "lr": 1e-4, "schedule": "constant", "epochs": 50, "batch_size": 64}
 PAPER: dict[str, dict[str, Any]] = {
     "series": _PAPER,
-    "congestion": {**_PAPER, "epoch_samples": 6000, "keep": "best", "predict_batch": 256},
+    "congestion": {**_PAPER, "clock": False, "epoch_samples": 6000, "keep": "best", "predict_batch": 256},
 }
