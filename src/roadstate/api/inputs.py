@@ -44,14 +44,16 @@ def task_for(data: Data, options: dict[str, Any]) -> "type[Task]":
     return task_type(options.get("task") or data.task)
 
 
-def _read_for(model: "Model", source: "str | Path | pd.DataFrame", options: ReadOptions, latest: bool) -> Data:
+def _read_for(
+    model: "Model", source: "str | Path | pd.DataFrame", options: ReadOptions, latest: bool, part: bool
+) -> Data:
     """Read for the model's task. If that fails because the data is another task's, say that and not the symptom."""
     task, fitted = model.task.reads, model.training.about.options
     last_s = round(model.look_back * 86_400 / model.task.steps_per_day) if latest and model.task.horizons_min else None
     if isinstance(source, str) and source in SOURCES and not Path(source).exists():
         return read(source, options, fitted, last_s=last_s)
     try:
-        data = read(source, options.model_copy(update={"task": options.task or task}), fitted, last_s=last_s)
+        data = read(source, options.model_copy(update={"task": options.task or task}), fitted, last_s=last_s, part=part)
         model.for_data(data).check(data)
     except RoadstateError as fault:
         try:
@@ -65,7 +67,12 @@ def _read_for(model: "Model", source: "str | Path | pd.DataFrame", options: Read
 
 
 def read_data(
-    source: "DataSource", options: dict[str, Any], model: "Model | None" = None, *, latest: bool = False
+    source: "DataSource",
+    options: dict[str, Any],
+    model: "Model | None" = None,
+    *,
+    latest: bool = False,
+    part: bool = False,
 ) -> Data:
     """Read with the given `ReadOptions`. For a model, what its training data settled fills in what is left open.
 
@@ -78,4 +85,4 @@ def read_data(
     if isinstance(source, Data):
         return source
     table = Path(source) if isinstance(source, os.PathLike) else source
-    return _read_for(model, table, parsed, latest) if model else read(table, parsed)
+    return _read_for(model, table, parsed, latest, part) if model else read(table, parsed, part=part)

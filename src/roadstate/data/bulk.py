@@ -15,3 +15,10 @@ def bulk_time(last_s: np.ndarray, step_s: int) -> int:
     front = newest[max(least, len(newest) // 20) - 1]
     reporting = np.count_nonzero(newest >= front - max(REPORTING_WITHIN_S, step_s))
     return int(newest[max(least, reporting // 4) - 1])
+
+
+def present_time(last_s: np.ndarray, times_s: np.ndarray, step_s: int) -> int:
+    """As `bulk_time`. But among four sites or fewer, one is believed if the readings' `times_s` go on with no jump."""
+    bulk = bulk_time(last_s, step_s)
+    later = np.unique(times_s[times_s >= bulk])
+    return int(later[-1]) if len(last_s) <= 4 and len(later) and (np.diff(later) <= 2 * step_s).all() else bulk

@@ -22,6 +22,7 @@ from roadstate.data.readers.speeds import read_speeds
 from roadstate.data.readers.surfaces import read_surface
 from roadstate.data.readers.table import faults_of
 from roadstate.data.readers.ts_files import is_ts, ts_cases
+from roadstate.data.readers.vocabulary import kind_of
 from roadstate.data.sources import SOURCES, fetch
 from roadstate.data.types import About, Data
 from roadstate.errors import RoadstateError, unknown
@@ -43,17 +44,19 @@ def read(
     fallbacks: Mapping[str, Any] | None = None,
     *,
     last_s: int | None = None,
+    part: bool = False,
 ) -> Data:
     """Read data, with dirty readings masked and counted in its `about`.
 
     `fallbacks` is the `about.options` of the data that a model was fitted on. It fixes the grid's step, and
     settles units, day order and columns wherever neither the new data nor `options` does.
     With `last_s`, the grid covers only that many seconds up to the present: `options.as_of`, or else the time of
-    the bulk of the sites. It still has every site.
+    the bulk of the sites. It still has every site. A `part` of a longer feed may have no usable speed, and its
+    weather is not held between reports.
     """
     settled = Settled.parse(fallbacks or {})
     if not isinstance(source, str | Path):
-        context = Context(About(name="The data frame"), options, settled, last_s)
+        context = Context(About(name="The data frame"), options, settled, last_s, part)
         table = frame_table(source)
         if not table.head:
             raise RoadstateError("The data frame is empty. Give one with rows.")
@@ -68,7 +71,7 @@ def read(
         raise RoadstateError(
             f"There is no file or folder {str(source)!r}. Give a path, or one of: {', '.join(SOURCES)}."
         )
-    context = Context(About(name=path.resolve().name), options, settled, last_s)
+    context = Context(About(name=path.resolve().name), options, settled, last_s, part)
     return _read_files(data_files(path) if path.is_dir() else [path], context)
 
 
@@ -152,7 +155,14 @@ def _read_sheets(sheets: list[Sheet], listings: list[Sheet], context: Context) -
             f"Left out {some(s.table.name for s in sheets if 'time' not in s.roles)}, with no column of times."
         )
         sheets = timed
-    tasks = {options.task or task_of(sheet, context): sheet.table.name for sheet in sheets}
+    if any(kind_of(sheet.table.path.stem) == "speed" for sheet in sheets):
+        counts = [s for s in sheets if kind_of(s.table.path.stem) in ("flow", "occupancy") and "site" not in s.roles]
+        for sheet in counts:
+            context.note(f"Left out {sheet.table.name}, which by its name holds no speeds.")
+            sheets.remove(sheet)
+    has_speeds = any(sheet.has_speeds for sheet in sheets)
+    deciding = [sheet for sheet in sheets if sheet.has_speeds or not (has_speeds and sheet.completes_speeds)]
+    tasks = {options.task or task_of(sheet, context): sheet.table.name for sheet in deciding}
     if len(tasks) > 1:
         kinds = " and ".join(f"{task} ({file})" for task, file in tasks.items())
         raise RoadstateError(f"{context.about.name} mixes tables for {kinds}. Keep each kind in a folder of its own.")
@@ -160,7 +170,8 @@ def _read_sheets(sheets: list[Sheet], listings: list[Sheet], context: Context) -
         if (shape := case_shape(sheets, context)) == "row":
             return join_cases([cases for sheet in sheets for cases in table_cases(sheet, context)], context)
         context.settled["cases"] = shape
-        return join_cases([long_cases(sheet, shape, context) for sheet in sheets], context)
+        by_folder = shape == "file" and len({sheet.table.folder for sheet in sheets}) > 1
+        return join_cases([long_cases(sheet, shape, by_folder, context) for sheet in sheets], context)
     listed = _sites_file(options.sites, context) if options.sites else listed_sites(listings)
     return (read_surface if "surface" in tasks else read_speeds)(sheets, listed, context)
 

@@ -11,13 +11,14 @@ _STATES = {
     "dry_wet": (
         "dry_wet, dry, wet, moist, damp, bare, bare and dry, bare and wet, trace moisture, chemically wet, "
         "chemical wet, wet and salty, probably moist and salty, probably moist salty, moist and salty, "
-        "absorption, dew, absorption at dew point, absorption at dewpoint, standing water, chemically moist, not dry"
+        "absorption, dew, absorption at dew point, absorption at dewpoint, standing water, chemically moist, not dry, "
+        "trocken, feucht, nass"
     ),
-    "slush": "slush, slushy, sherbet, black sherbet, white sherbet",
+    "slush": "slush, slushy, sherbet, black sherbet, white sherbet, schneematsch",
     "snow_ice": (
         "snow_ice, snow, snowy, compacted snow, packed snow, snow covered, ice, icy, black ice, partly icy, "
         "frost, frosty, ice warning, ice watch, snow warning, snow watch, snow ice warning, snow ice watch, "
-        "wet below freezing, rime, glaze, frost warning, frost watch"
+        "wet below freezing, rime, glaze, frost warning, frost watch, schnee, eis, reif, glätte, glatt"
     ),
     MISSING: "missing, other, error, no report, unknown, no data, fault, none, -99",
 }
@@ -56,6 +57,11 @@ def share_of_states(cells: list[str]) -> float:
     found = [classes.get(state_key(cell)) for cell in cells if not is_blank(cell)]
     known = [name for name in found if name != MISSING]
     return sum(map(bool, known)) / max(len(known), 1)
+
+
+def holds_states(cells: list[str]) -> bool:
+    """Whether a column's cells are states in words, a stray one aside."""
+    return share_of_states(cells) > 0.9
 
 
 def class_map(options: Mapping | None = None) -> dict[str, str]:

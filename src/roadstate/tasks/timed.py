@@ -60,6 +60,8 @@ class TimeTask(Task):
     def label_table(cls, data: TimeTable) -> tuple[pl.DataFrame, tuple[str, ...]]:
         """`site, time, label` for every cell."""
         labels = cls.preview_labels(data)
+        if (labels.codes < 0).all():
+            raise RoadstateError(f"{data.about.name} has no state to label. Name its column with --label-column.")
         columns = site_and_time(data, np.arange(data.grid.size, dtype=np.int32))
         return pl.DataFrame(columns | {"label": named(labels.classes, labels.codes.ravel())}), labels.notes
 

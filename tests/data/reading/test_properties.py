@@ -1,6 +1,7 @@
 """Round trips, and the grid against its definition worked row by row."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from roadstate.data.reading import ReadOptions, read
+from roadstate.records import digest
 
 START = pd.Timestamp("2024-01-20")
 IDS = st.sampled_from(["007", "7", "A 1", "Å,b", 'say "hi"', "東", "1e5", "NA", "-1", "<b>", "a;b"])
@@ -68,3 +70,51 @@ def test_each_grid_point_has_the_mean_of_the_readings_up_to_it_and_none_from_aft
     for (site, second), value in standing.items():
         expected[site, -(-second // 1200) * 1200].append(value)
     assert gridded(readings, layout) == pytest.approx({cell: np.mean(values) for cell, values in expected.items()})
+
+
+def dirty_rows(random, layout):
+    """A header and rows with lanes, directions, uneven times and every kind of fault. No two share site and time."""
+    seconds = random.choice(np.arange(0, 7200, 60), 30, replace=False)
+    times = [*(START + pd.to_timedelta(seconds, unit="s")), "never", "2099-01-01 00:00"]
+
+    def speed():
+        return random.choice(["0", "999", "broken", "", *map(str, random.uniform(5, 70, 12).round(2))])
+
+    if layout == "wide":
+        return "time,A,B,rain_mm", [f"{time},{speed()},{speed()},{random.integers(3)}" for time in times]
+    keys = [
+        f"{site},{time},{lane}" for time in times for site in ("A", "B", "") for lane in "12" if random.random() < 0.7
+    ]
+    if layout == "long":
+        rest = (f"{random.choice(['N', 'S'])},{speed()},{random.integers(4)},{random.choice([45, 55])}" for _ in keys)
+        header = "direction,speed_mph,flow,free_flow_mph"
+    else:
+        rest = (f"{random.choice(['dry', 'ice', ''])},{speed()},{random.choice(['fog', 'sun', ''])}" for _ in keys)
+        header = "surface,wind_dir,sky"
+    return f"site,time,lane,{header}", [f"{key},{cells}" for key, cells in zip(keys, rest, strict=True)]
+
+
+LAYOUTS = pytest.mark.parametrize("layout", ["long", "wide", "surface"])
+
+
+@LAYOUTS
+@pytest.mark.parametrize("seed", range(8))
+def test_the_order_of_the_rows_never_changes_the_result(load, layout, seed):
+    random = np.random.default_rng(seed)
+    header, rows = dirty_rows(random, layout)
+    rows += rows[:5]  # exact repeats
+    first, second = (load("\n".join([header, *random.permutation(rows)]), step_min=20) for _ in range(2))
+    assert (first.sites, first.about.left_out) == (second.sites, second.about.left_out)
+    assert digest(replace(first, about=second.about)) == digest(second)
+
+
+@LAYOUTS
+@pytest.mark.parametrize("seed", range(8))
+def test_readings_in_are_those_used_plus_those_left_out(load, layout, seed):
+    header, rows = dirty_rows(np.random.default_rng(seed), layout)
+    rows += rows[:3]
+    about = load("\n".join([header, *rows]), step_min=20).about
+    columns = {"long": [4], "wide": [1, 2], "surface": [1]}[layout]
+    assert about.readings_in == sum(bool(row.split(",")[column]) for row in rows for column in columns)
+    assert about.readings_in == about.readings_used + sum(about.left_out.values())
+    assert 0 < about.readings_used < about.readings_in

@@ -154,3 +154,19 @@ def test_a_folder_of_two_kinds_of_table_is_refused(refusal, write, tmp_path):
     write(CLEAN, "a.csv")
     write("site,time,surface\na,2024-01-01 00:00,dry\n", "b.csv")
     assert "mixes tables" in refusal(tmp_path)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("Москва", "cp1251"), ("東京", "cp932"), ("Łódź", "cp1250")])
+def test_text_that_is_neither_unicode_nor_western_is_asked_about(load, refusal, name, codec):
+    content = f"{HEADER}{name},2024-01-01 00:00,50\n".encode(codec)
+    assert "--encoding" in refusal(content)
+    assert load(content, like=load(content, encoding=codec)).sites[0].id == name
+
+
+def test_a_mark_inside_the_ids_is_no_separator(load):
+    assert load(HEADER + "A|B,2024-01-01 00:00,50\nA|B,2024-01-01 00:05,50\n").sites[0].id == "A|B"
+
+
+def test_a_libcity_file(load):
+    data = load("dyna_id,type,time,entity_id,traffic_speed\n0,state,2023-03-14T00:00:00Z,501,65.1\n", "city.dyna")
+    assert (data.sites[0].id, data.speed_mph.item()) == ("501", 65.1)

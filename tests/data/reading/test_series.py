@@ -86,3 +86,24 @@ def test_a_bundled_set_reads_by_name_beside_a_model_folder_of_that_name(write, t
     monkeypatch.chdir(tmp_path)
     data = read("chinatown")
     assert (data.values.shape, data.test.sum(), data.steps_per_day) == ((363, 1, 24), 343, 24)
+
+
+def test_a_row_for_each_step_makes_a_case_of_each_id_in_any_order(load, refusal):
+    rows = [f"{case},{step},{10 * case + step},0.5,{'ab'[case]}\n" for step in range(3) for case in range(2)]
+    data = load("id,step,flow,occupancy,label\n" + "".join(rows[::-1]))
+    assert (data.ids, data.labels, data.values.shape) == (("0", "1"), ("a", "b"), (2, 2, 3))
+    assert data.values[:, 0].tolist() == [[0, 1, 2], [10, 11, 12]]
+    assert load("id,step,occupancy,flow\n7,0,0.5,3\n", like=data).values.ravel().tolist() == [3, 0.5]
+    assert "--cases id or --cases row" in refusal("id,x,y,label\n" + "1,2,3,a\n2,4,5,b\n" * 2)
+
+
+@pytest.mark.parametrize(("name", "label"), [("case{n}.csv", ",label"), ("{label}/case{n}.csv", "")])
+def test_a_file_for_each_case(load, write, tmp_path, name, label):
+    for n, own in enumerate("aab"):
+        write(f"flow,headway{label}\n" + f"{n},2{label and ',' + own}\n" * 4, name.format(n=n, label=own))
+    data = load(tmp_path)
+    assert (data.labels, data.values.shape, data.values[:, 0, 0].tolist()) == (("a", "a", "b"), (3, 2, 4), [0, 1, 2])
+
+
+def test_a_ts_file_is_known_by_its_content(load):
+    assert load("@problemName x\n@classLabel true a\n@data\n0.5,1.5:a\n", "a.txt").labels == ("a",)

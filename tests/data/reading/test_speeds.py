@@ -6,6 +6,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
+from tests.data.reading.tables import ids
+
 NAN = np.nan
 
 
@@ -13,10 +15,6 @@ def table(header, *rows):
     """Rows five minutes apart, with the time first."""
     times = pd.date_range("2024-01-20", periods=len(rows), freq="5min")
     return header + "\n" + "".join(f"{time},{row}\n" for time, row in zip(times, rows, strict=True))
-
-
-def ids(data):
-    return [site.id for site in data.sites]
 
 
 def test_zeros_text_and_impossible_speeds_are_masked_and_counted(load):

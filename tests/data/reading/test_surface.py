@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from roadstate.data.surface_classes import describe_class_map
 from roadstate.records import digest, load_record, save_record
+from tests.data.reading.tables import states
 
 NAN = np.nan
 
@@ -12,10 +13,6 @@ def table(header, *rows):
     """One site's rows, 20 minutes apart."""
     lines = (f"A,2024-01-20 {n // 3:02}:{n % 3 * 20:02},{row}\n" for n, row in enumerate(rows))
     return f"site,time,{header}\n" + "".join(lines)
-
-
-def states(data):
-    return data.state.ravel().tolist()
 
 
 def words(category):

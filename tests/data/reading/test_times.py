@@ -1,3 +1,4 @@
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -146,3 +147,33 @@ def test_a_time_spread_over_columns(load, header, row):
 def test_a_header_may_say_that_the_times_are_utc(load):
     data = load("Time (UTC),A\n2024-01-20 08:00,50\n", time_zone="Europe/Helsinki")
     assert str(data.times[0]) == "2024-01-20T10:00:00"
+
+
+def test_bare_utc_times_are_converted_and_none_is_lost_to_the_clock_change(load):
+    content = long(pd.date_range("2024-03-10", periods=36, freq="20min"))
+    iowa = content.replace("site,time", "station,obtime")
+    for data in (load(content, bare_times="utc", time_zone="America/Chicago"), load(iowa, time_zone="America/Chicago")):
+        assert str(data.times[0]) == "2024-03-09T18:00:00"
+        assert runs_on(data, 36)
+
+
+def test_a_gap_on_the_night_of_a_clock_change_is_one_unless_it_is_just_that_hour(load):
+    times = pd.date_range("2018-03-10", periods=48, freq="h")
+    assert len(load(long(times.delete([26, 27]))).times) == 48
+    assert len(load(long(times.delete([5, 26, 40]))).times) == 48
+    assert len(load(long(times.delete(26))).times) == 47
+
+
+def test_an_h5_file_keeps_its_zone(load, tmp_path):
+    with h5py.File(tmp_path / "zoned.h5", "w") as store:
+        store["df/block0_values"], store["df/axis0"], store["df/axis1"] = [[50.0]], [1], [1678777200_000000]
+        store["df/axis1"].attrs["tz"] = np.bytes_(b"America/Los_Angeles")
+    data = load(tmp_path / "zoned.h5")
+    assert (str(data.times[0]), data.utc_offsets_s[0]) == ("2023-03-14T00:00:00", -7 * 3600)
+
+
+def test_a_reading_is_stamped_at_the_end_of_its_interval(load):
+    times = pd.date_range("2024-01-20", periods=3, freq="15min")
+    assert str(load(long(times), stamps="start").times[0]) == "2024-01-20T00:15:00"
+    both = "start_time,end_time,speed\n2024-01-20 00:00,2024-01-20 00:15,50\n"
+    assert str(load(both).times[0]) == "2024-01-20T00:15:00"

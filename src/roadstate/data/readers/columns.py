@@ -8,12 +8,12 @@ import polars as pl
 from roadstate.data.readers.cells import is_number
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.formats import Format
-from roadstate.data.readers.headers import key, speed_unit, stem, words
+from roadstate.data.readers.headers import key, says, speed_unit, stem, words
 from roadstate.data.readers.layout import is_date
 from roadstate.data.readers.table import Table
 from roadstate.data.readers.time_columns import TIME_ROLES, settle_time
 from roadstate.data.readers.vocabulary import ROLES, kind_of, qualifier
-from roadstate.data.surface_classes import share_of_states
+from roadstate.data.surface_classes import holds_states, share_of_states
 from roadstate.data.types import UNUSED
 from roadstate.errors import RoadstateError
 
@@ -23,7 +23,7 @@ FLAGGED = ("time", "site", "lane", "speed", "label", "frame")
 FACTS = ("name", "latitude", "longitude", "free_flow")
 ROAD_FACTS = ("end_latitude", "end_longitude", "length_km", "road", "direction", "position_km")
 """Beside speeds and in a table of sites these describe the site. Beside a surface state they are fields."""
-_BY_KIND = ("free_flow", "lane", "travel_time", "free_flow_time", "observed", "cvalue", "imputed", *ROAD_FACTS)
+_BY_KIND = ("free_flow", "lane", "travel_time", "free_flow_time", *ROAD_FACTS)
 _SURFACE = r"^(?!.*forecast).*(surf|road|pave).*(stat(e|us)|cond(ition)?)(text|desc(ription)?|name|code)?\d*$"
 _ROW_NUMBERS = re.compile(r"|index|unnamed_\d+|row|no")
 
@@ -53,6 +53,15 @@ class Sheet:
     def has_speeds(self) -> bool:
         """Whether it is a long table of speeds."""
         return "surface" not in self.roles and ("speed" in self.roles or "travel_time" in self.roles)
+
+    @property
+    def completes_speeds(self) -> bool:
+        """Whether it may add counts or weather to the sites of another table, which has their speeds."""
+        kinds = {self.kinds[column] for column in self.others(*self.roles)}
+        has_no_label = not self.roles.keys() & {"surface", "label", "frame"}
+        return (
+            "site" in self.roles and has_no_label and "" not in kinds and bool(kinds & {"flow", "occupancy", "weather"})
+        )
 
     def site_cells(self, batch: pl.DataFrame) -> pl.Series:
         """Each row's id."""
@@ -118,13 +127,19 @@ def _flagged_roles(table: Table, form: Format, context: Context) -> dict[str, in
     return roles
 
 
-def _settle_site(sheet: Sheet) -> None:
+def _settle_site(sheet: Sheet, flagged: bool) -> None:
     """A column `id` that counts the rows names no site. A name serves where there is no id, or a place's id."""
     table, roles = sheet.table, sheet.roles
     if "time" in roles and roles.get("site", -1) == roles.get("case"):
         ids, times = table.sample(roles["site"]), table.sample(roles["time"])
         if len(set(ids)) == len(ids) > 2 and 2 * len(set(times)) > len(times) and all(map(str.isdigit, ids)):
             del roles["site"]
+    named = [n for n in sheet.others() if stem(table.header[n]) in ROLES["site"] and n != roles.get("case")]
+    sensors = [
+        n for n in named if says(table.header[n], "sensor|detector") and all(len(c) < 3 for c in table.sample(n))
+    ]
+    if len(named) == 2 and len(sensors) == 1 and "lane" not in roles and not flagged:  # numbered within their station
+        roles |= {"lane": sensors[0], "site": next(n for n in named if n not in sensors)}
     places = [column for column in sheet.others(*roles) if sheet.kinds[column] == "place"]
     if "site" not in roles and "name" in roles:
         roles["site"] = roles.pop("name")
@@ -142,18 +157,22 @@ def _settle_surface(sheet: Sheet, flagged: bool, context: Context) -> None:
     mapped = options.class_map or options.surface_codes
     if "label" in roles and (flagged or "surface" not in roles):
         is_named = "speed" not in roles and re.search(_SURFACE, stem(table.header[roles["label"]]))
-        holds_states = mapped or is_named or share_of_states(table.sample(roles["label"])) > 0
-        if options.task == "surface" or (holds_states and not options.task):
+        is_state = mapped or is_named or share_of_states(table.sample(roles["label"])) > 0
+        if options.task == "surface" or (is_state and not options.task):
             roles["surface"] = roles.pop("label")
     coded = "surface" in roles and not mapped and any(map(is_number, table.sample(roles["surface"])[:10]))
     lacking = "surface" not in roles and ("speed" not in roles or options.task == "surface")
     if flagged or not (coded or lacking):
         return
     known = () if coded else context.fallback.discrete_fields
-    names = {n: stem(table.header[n]) for n in sheet.others(*roles)[:50] if words(table.header[n]) not in known}
+    names = {
+        n: stem(table.header[n])
+        for n in sheet.others(*roles.keys() - {"text"})[:50]
+        if words(table.header[n]) not in known
+    }
     named = [n for n, name in names.items() if re.search(_SURFACE, name)]
-    vague = [n for n, name in names.items() if lacking and re.search("surf|stat(e|us)$|condition$|zustand$", name)]
-    if found := [n for n in named + vague if share_of_states(table.sample(n)) > 0.9] or (named if lacking else []):
+    vague = [n for n, name in names.items() if re.search("surf|stat(e|us)$|condition$|zustand$|^desc", name)]
+    if found := [n for n in named + vague if holds_states(table.sample(n))] or (named if lacking else []):
         roles["surface"] = found[0]
 
 
@@ -181,7 +200,7 @@ def sheet_of(table: Table, form: Format, context: Context) -> Sheet:
     roles = {role: n for role, n in named.items() if n not in flagged.values() or role in ("surface", "direction")}
     sheet = Sheet(table, form, roles | flagged, ignored, kinds)
     settle_time(table, sheet.roles, "time" in flagged)
-    _settle_site(sheet)
+    _settle_site(sheet, "site" in flagged)
     if "time" in sheet.roles:
         _settle_surface(sheet, "label" in flagged, context)
     if "speed" not in sheet.roles and "travel_time" not in flagged:
@@ -209,6 +228,10 @@ def task_of(sheet: Sheet, context: Context) -> str:
     rest = sheet.others(*roles)[:50]
     if context.options.speed_column and {"speed", "travel_time"} & roles.keys():
         return "congestion"
+    has_cases = "case" in roles and roles["case"] != roles.get("site")
+    counts_steps = sheet.table.dates is None and "time" in roles and sheet.table.head[0][roles["time"]] in ("0", "1")
+    if "label" in roles and (has_cases or counts_steps):
+        return "series"
     if "time" not in roles:
         if "label" not in roles and len(rest) > 1 and all(is_date(header[n]) for n in rest[1:]):
             raise RoadstateError(

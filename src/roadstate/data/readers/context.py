@@ -22,6 +22,8 @@ class Context:
     fallback: Settled
     last_s: int | None = None
     """How far back from the present the caller needs readings, if not all the way."""
+    part: bool = False
+    """Whether the source is one part of a longer feed."""
     notes: list[str] = field(default_factory=list)
     masked: Counter[str] = field(default_factory=Counter)
     left_out: Counter[str] = field(default_factory=Counter)

@@ -27,7 +27,7 @@ ENCODINGS = ("utf_8", "utf_16", "cp1252")
 """What spreadsheets write, by preference: a short UTF-8 text is valid Windows-1252 too."""
 BLOCK = 16_000_000
 SEPARATORS = ("\t", ";", "|", ",")
-_NOT_WESTERN = re.compile("[À-ÿ]{4}|[a-zA-Z][£³¹¼¾¿¯][a-zà-ÿ]")
+_NOT_WESTERN = re.compile(r"[^\x00-\x7f\s–—…•]{4}|[£¼¾¯][a-zà-ÿ]|[a-zA-Z][³¹¿][a-zà-ÿ]{2}")
 """Other alphabets, and Central European letters, as they look when read as Windows-1252."""
 SPACES = " "
 _STRICT_CELL = r'"(?:[^"]|"")*"|[^"S\n]*'

@@ -46,12 +46,13 @@ def _telling_column(rows: pl.DataFrame, disputed: np.ndarray) -> str | None:
 def _alternating_column(rows: pl.DataFrame) -> str | None:
     """A column of few values that take turns, as the ids of stations do that report at different moments."""
     rows = rows.filter(pl.col("step") >= 0).sort("step", "late")
-    for column in (column for column in rows if column.name[0] == "="):
-        turns = (column != column.shift()).sum()
-        gaps = rows.select(pl.int_range(pl.len()).alias("row"), column).select(pl.col("row").diff().over(column.name))
-        regular = (gaps["row"] == gaps["row"].median()).mean() or 0
-        if 1 < column.n_unique() <= rows.height / 4 and turns > 0.9 * rows.height and regular > 0.8:  # type: ignore[operator]
-            return column.name[1:]
+    for name in (name for name in rows.columns if name[0] == "="):
+        codes = cells.Coded.of(rows[name]).codes
+        turn = len(np.unique(codes))
+        if not 1 < turn <= len(codes) / 4:
+            continue
+        if np.mean(np.diff(codes) != 0) > 0.9 and np.mean(codes[turn:] == codes[:-turn]) > 0.8:
+            return name[1:]
     return None
 
 
@@ -69,7 +70,11 @@ def check_disputes(sheets: list[Sheet], placed: Placed, disputed: np.ndarray, co
     column = _telling_column(rows, disputed) if disputed.any() else _alternating_column(rows)
     systematic = ((shares >= SYSTEMATIC_SHARE) & (counts >= 6)).any()
     doubt = f"{name} has several different rows for one site at one time"
-    if systematic and not (placed.timing["times"].astype(np.int64) % 86_400).any() and rows["step"].n_unique() > 1:
+    if (
+        systematic
+        and not (placed.timing["times"].astype(np.int64) % 86_400).any()
+        and (not column or rows[f"={column}"].n_unique() > 20)
+    ):
         raise RoadstateError(f"{doubt}, and its times have no hour. Write them like 2024-01-31 14:05.")
     if column:
         ids = [sheet.table.header[sheet.roles["site"]]] if "site" in sheet.roles else []

@@ -20,9 +20,15 @@ def _step_column(sheet: Sheet) -> int | None:
     return sheet.roles.get("time", next(named, None))
 
 
+def _repeats(ids: list[str]) -> bool:
+    return 0 < 2 * len(set(ids)) <= len(ids)
+
+
 def _id_column(sheet: Sheet) -> int | None:
     named = (column for column in sheet.others("label") if sheet.kinds[column] == "id")
-    return sheet.roles.get("case", sheet.roles.get("site", next(named, None)))
+    first = (n for n in sheet.others("label")[:1] if _step_column(sheet) not in (None, n) and not sheet.kinds[n])
+    found = sheet.roles.get("case", sheet.roles.get("site", next(named, None)))
+    return found if found is not None else next((n for n in first if _repeats(sheet.table.sample(n))), None)
 
 
 def case_shape(sheets: list[Sheet], context: Context) -> str:
@@ -34,17 +40,19 @@ def case_shape(sheets: list[Sheet], context: Context) -> str:
         return context.options.cases or "row"
     if context.fallback.series_length:
         return context.fallback.cases or "row"
-    cases = table.sample(ids) if ids is not None else []
-    if 2 * len(set(cases)) <= len(cases) > 0:
-        keeps_label = label is None or len({(row[ids or 0], row[label]) for row in table.head}) == len(set(cases))
+    if ids is not None and _repeats(cases := table.sample(ids)):
+        keeps_label = label is None or len({(row[ids], row[label]) for row in table.head}) == len(set(cases))
         if keeps_label and steps is None:
             doubt = f"{table.name} repeats its ids. Its rows may be the steps of each id's series, or a series each."
             raise Question(doubt, "--cases id", "--cases row")
         return "id" if keeps_label else "row"
-    labels = [{*one.table.sample(one.roles["label"])} if "label" in one.roles else set() for one in sheets]
-    if len(sheets) > 1 and all(len(found) == 1 for found in labels) and len(table.head) > 1:
-        return "file" if steps is not None or len(set().union(*labels)) < len(sheets) else "row"
-    return "row"
+    labels = [{*one.table.sample(one.roles["label"])} if "label" in one.roles else {one.table.folder} for one in sheets]
+    classes = set().union(*labels)
+    if len(classes) < 2 or any(len(found) > 1 for found in labels) or len(table.head) < 2:
+        return "row"
+    # A file for each class has series in its rows too. But then no class has two files, and no column is a quantity.
+    has_channels = steps is not None or any(kind in ("flow", "occupancy", "speed", "weather") for kind in sheet.kinds)
+    return "file" if has_channels or (label is not None and len(classes) < len(sheets)) else "row"
 
 
 def _in_order(sheet: Sheet, rows: pl.DataFrame, context: Context) -> pl.DataFrame:
@@ -57,8 +65,8 @@ def _in_order(sheet: Sheet, rows: pl.DataFrame, context: Context) -> pl.DataFram
     return rows[np.argsort(order, kind="stable")]
 
 
-def long_cases(sheet: Sheet, shape: str, context: Context) -> Cases:
-    """The cases of a table, each with its rows in the order of their steps."""
+def long_cases(sheet: Sheet, shape: str, by_folder: bool, context: Context) -> Cases:
+    """The cases of a table, each with its rows in the order of their steps. `by_folder`, its folder is the class."""
     table, steps, label = sheet.table, _step_column(sheet), sheet.roles.get("label")
     ids = _id_column(sheet) if shape == "id" else None
     sheet.account(("label", "text"), context)
@@ -81,7 +89,7 @@ def long_cases(sheet: Sheet, shape: str, context: Context) -> Cases:
     block, words = cells.number_block(rows[:, channels], table.decimal)
     context.mask("text in place of a number", words.sum())
     values[rows["case"].to_numpy(), :, places] = as_float32(block)
-    labels = None
+    labels = [table.folder.name] if by_folder else None
     if label is not None:
         found = rows.with_columns(label=cells.names(rows.to_series(label))).group_by("case")
         found_labels = found.agg(pl.col("label").drop_nulls().unique()).sort("case")["label"].to_list()

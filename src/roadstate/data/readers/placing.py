@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from roadstate.data import limits
-from roadstate.data.bulk import bulk_time
+from roadstate.data.bulk import present_time
 from roadstate.data.readers.cells import Coded
 from roadstate.data.readers.clock import DAY, Clock, clock_for, to_running
 from roadstate.data.readers.context import TOO_NEW, TOO_OLD, Context, some
@@ -64,7 +64,7 @@ def _usual_step(seconds: np.ndarray, series: np.ndarray) -> int:
 
 def _name_rows(placing: Placing, cause: str, times: Coded, sites: Coded, context: Context) -> None:
     if (rows := placing.lost.get(cause)) is not None:
-        examples = (f"{sites.name_at(row)} {times.name_at(row)}".strip() for row in rows[:3])
+        examples = (f"{sites.name_at(row) * (len(sites.names) > 1)} {times.name_at(row)}".strip() for row in rows[:3])
         context.note(f"Left out {len(rows):,} row{'s' * (len(rows) > 1)} ({cause}), such as {some(examples)}.")
 
 
@@ -97,12 +97,7 @@ def timed_rows(times: Coded, sites: Coded, series: np.ndarray, form: Format, con
     if not len(placing.rows):
         raise RoadstateError(f"{context.about.name} has no row with both a time and a site. Check its columns.")
     kept = ~unread & ~stray
-    if (days := np.unique(running[kept] // DAY)).size > 1 and days[-1] - days[-2] > 1:
-        # A last day that stands apart is a wrong clock if under half of the sites share it, with a row or two.
-        ahead = placing.running // DAY == days[-1]
-        if 2 * np.count_nonzero(ahead) <= len(sites.names) and np.unique(placing.running[ahead]).size < 3:
-            placing.drop("clock far ahead", ahead & ~ahead.all())
-    for cause in ("unreadable time", "stray time", "clock far ahead"):
+    for cause in ("unreadable time", "stray time"):
         _name_rows(placing, cause, times, sites, context)
 
     series = series[placing.rows]
@@ -129,16 +124,28 @@ def settle_step(placing: Placing, series: np.ndarray, form: Format, step_s: int 
     return step
 
 
-def _present(running: np.ndarray, sites: np.ndarray, step: int) -> int:
-    """The time of the bulk of the sites. Among a few sites, one that reports on without a jump is believed."""
-    lasts = np.full(sites.max() + 1, running.min())
-    np.maximum.at(lasts, sites, running)
-    bulk = bulk_time(lasts, step)
-    later = np.unique(running[running >= bulk])
-    return int(later[-1]) if len(lasts) <= 4 and (np.diff(later) <= 2 * step).all() else bulk
+def _last_times(placing: Placing, sites: Coded, filled: np.ndarray | None) -> np.ndarray:
+    """[S] each site's last time. In a wide table the k-th site's is that of the last row with k readings."""
+    codes = (sites.codes if filled is None else np.maximum(filled - 1, 0))[placing.rows]
+    lasts = np.full(codes.max() + 1, placing.running.min())
+    np.maximum.at(lasts, codes, placing.running)
+    return lasts if filled is None else np.maximum.accumulate(lasts[::-1])
 
 
-def steps_of(placing: Placing, clock: Clock, times: Coded, sites: Coded, width: int, context: Context) -> np.ndarray:
+def drop_far_ahead(placing: Placing, filled: np.ndarray | None, times: Coded, sites: Coded, context: Context) -> None:
+    """A time or two that come over a day after all others, at no more than half of the sites, are a wrong clock."""
+    lasts = _last_times(placing, sites, filled)
+    middle = np.sort(lasts)[(len(lasts) - 1) // 2]
+    if lasts.max() > middle + DAY:
+        later = np.unique(placing.running[placing.running >= middle])[-3:]
+        if (jumps := np.flatnonzero(np.diff(later) > DAY)).size:
+            placing.drop("clock far ahead", placing.running > later[jumps[0]])
+            _name_rows(placing, "clock far ahead", times, sites, context)
+
+
+def steps_of(
+    placing: Placing, clock: Clock, times: Coded, sites: Coded, filled: np.ndarray | None, width: int, context: Context
+) -> np.ndarray:
     """[T] the running time of each step. Rows outside the span that the caller wants lose their place.
 
     `width` is the number of values at each step.
@@ -152,7 +159,7 @@ def steps_of(placing: Placing, clock: Clock, times: Coded, sites: Coded, width: 
             raise RoadstateError(f"{context.about.name} has no reading up to {as_of}. Give a later --as-of.")
         end = max(placing.running.max(), now - (now - start) % step)
     elif context.last_s is not None:
-        end = _present(placing.running, sites.codes[placing.rows], step)
+        end = present_time(_last_times(placing, sites, filled), placing.running, step)
     else:
         end = placing.running.max()
     end += (start - end) % step

@@ -17,10 +17,12 @@ from roadstate.data.readers.dates import flag_time
 from roadstate.data.readers.formats import recognise
 from roadstate.data.readers.headers import key, says, speed_unit, stem, without_speed_unit
 from roadstate.data.readers.table import Table
-from roadstate.data.readers.vocabulary import HOURLY, LANE, ROLES, kind_of, qualifier
+from roadstate.data.readers.vocabulary import HOURLY, KNOWN, LANE, ROLES, kind_of, qualifier
 from roadstate.errors import Question
 
-_PARAMETER = r"(parameter|param|variable|element|quantity|measure(ment)?|metric|observation|sensor|channel)(name|type)?"
+_VALUE = r"(sensor|metric|obs|measured)?(value|val|wert|valeur)|reading"
+_PARAMETER = r"(parameter|param|variable|element|quantity|measure|metric|obstype|field)(name|id|code)?"
+_QUANTITIES = ("speed", "flow", "occupancy", "weather")
 
 
 def _numbered(columns: list[pl.Series]) -> pl.DataFrame:
@@ -58,28 +60,27 @@ def _with_times(table: Table, context: Context) -> Table:
 def _by_parameter(table: Table, context: Context) -> Table:
     """A table with one `value` a row, beside the name of what was measured, gets a column for each name."""
     stems = [stem(name) for name in table.header[:50]]
-    values = [n for n, name in enumerate(stems) if name in ("value", "wert", "valeur", "sensorvalue")]
-    named = [n for n, name in enumerate(stems) if re.fullmatch(_PARAMETER, name) or name in ("name", "type")]
-    if not values or not named:
+    values = [n for n, name in enumerate(stems) if re.fullmatch(_VALUE, name)]
+    if len(values) != 1:
         return table
-    unit = next((n for n, name in enumerate(stems) if name in ROLES["unit"]), None)
+    named = [n for n, name in enumerate(stems) if re.fullmatch(_PARAMETER, name)]
+    unclaimed = [n for n, name in enumerate(stems) if name not in KNOWN - {"sensor", "name"} and n not in values]
+    named += [n for n in unclaimed if any(kind_of(cell) in _QUANTITIES for cell in {*table.sample(n)})]
+    if not named or (len(table.header) < 4 and stems[named[0]] in KNOWN):
+        return table
+    column, unit = named[0], next((n for n, name in enumerate(stems) if name in ROLES["unit"]), None)
 
-    def parameters(batch: pl.DataFrame, column: int) -> pl.Series:
+    def parameters(batch: pl.DataFrame) -> pl.Series:
         names = cells.text(batch.to_series(column))
         return names if unit is None else names + (" (" + cells.text(batch.to_series(unit)) + ")").fill_null("")
 
-    for column in named:
-        found = sorted({name for batch in table.batches() for name in parameters(batch, column).drop_nulls().unique()})
-        if any(kind_of(name) in ("speed", "weather", "flow") or stem(name) in ROLES["surface"] for name in found):
-            break
-    else:
-        return table
+    found = sorted({name for batch in table.batches() for name in parameters(batch).drop_nulls().unique()})
     limits.FIELDS.check(len(found), table.name)
     kept = [n for n, name in enumerate(table.header) if n not in (column, values[0], unit)]
     context.columns |= {table.header[n]: "parted into columns" for n in (column, values[0], unit) if n is not None}
 
     def spread(batch: pl.DataFrame) -> pl.DataFrame:
-        names, amounts = parameters(batch, column), batch.to_series(values[0])
+        names, amounts = parameters(batch), batch.to_series(values[0])
         own = pl.select(pl.when(names == name).then(amounts).alias(name) for name in found)
         return _numbered([*(batch.to_series(n) for n in kept), *own])
 

@@ -14,10 +14,12 @@ from roadstate.data.readers.columns import ONLY_SITE, Sheet
 from roadstate.data.readers.combining import Meeting
 from roadstate.data.readers.context import Context
 from roadstate.data.readers.dates import flag_time
-from roadstate.data.readers.placing import settle_step, steps_of, timed_rows
+from roadstate.data.readers.placing import drop_far_ahead, settle_step, steps_of, timed_rows
 from roadstate.data.readers.sites import SiteFacts
 from roadstate.data.readers.time_columns import time_cells
 from roadstate.errors import RoadstateError
+
+_WAY_OF_LANE = r"(?i)^(?:lane)?[\s\d_-]*([nsew]b|(?:north|south|east|west)(?:bound)?)"
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ class Rows:
     count: int = 0
     wanted: np.ndarray | None = None
     """[n] if set, a site with none of these rows is left out."""
+    filled: np.ndarray | None = None
+    """[n] for a wide table, how many sites have a reading in each row."""
     _sheets: list[Sheet] = field(default_factory=list)
     """The sheet of each batch."""
     _keys: dict[str, list[Coded]] = field(default_factory=lambda: defaultdict(list))
@@ -97,7 +101,7 @@ class Rows:
         if len({id(sheet) for sheet in unnamed.values()}) < 2:
             return
         times = pl.concat(self._keys["time"][n].names.to_frame("time").with_columns(batch=pl.lit(n)) for n in unnamed)
-        for level in range(4):
+        for level in range(5):
             names = {n: (ONLY_SITE, *sheet.table.places())[level] for n, sheet in unnamed.items()}
             # Tables of other quantities complete a site's rows, and are no other site's.
             groups = {n: hash((names[n], "surface" in sheet.roles)) for n, sheet in unnamed.items()}
@@ -108,7 +112,7 @@ class Rows:
             for n, name in names.items():
                 self._keys["site"][n] = Coded.repeat(name, len(self._keys["site"][n].codes))
 
-    def _sites(self) -> Coded:
+    def _sites(self, lanes: Coded) -> Coded:
         """The sites in natural order. Two directions of one id are two sites."""
         sites, parts = Coded.join(self._keys.pop("site")), Coded.join(self._keys.pop("part"))
         spellings = cells.names(sites.names).str.replace(r"^'([=+\-@])", "$1")  # as our own output guards them
@@ -124,6 +128,8 @@ class Rows:
                 self.context.settled.setdefault("columns", {}).setdefault("site", "+".join(names))
                 self.context.columns[names[-1]] = "site"
                 sites = both
+        elif len((ways := lanes.respelled(lanes.names.str.extract(_WAY_OF_LANE))).names) > 1:
+            sites = sites.beside(ways)
         limits.SITES.check(len(sites.names), self.context.about.name)
         return sites.sorted()
 
@@ -138,16 +144,20 @@ class Rows:
         # Each lane of each site, in each kind of table, has its own run of times.
         kinds = np.unique([str(sheet.table.header) for sheet in self._sheets], return_inverse=True)[1]
         series = np.repeat(kinds.astype(np.int64), [len(times.codes) for times in self._keys["time"]])
-        times, sites = Coded.join(self._keys.pop("time")), self._sites()
-        lanes = Coded.join(self._keys.pop("lane")).sorted().codes + 1
+        times, named_lanes = Coded.join(self._keys.pop("time")), Coded.join(self._keys.pop("lane")).sorted()
+        sites, lanes = self._sites(named_lanes), named_lanes.codes + 1
         series += (sites.codes * np.int64(lanes.max() + 1) + lanes) * (kinds.max() + 1)
 
         placing, clock = timed_rows(times, sites, series, form, context)
+        drop_far_ahead(placing, self.filled, times, sites, context)
+        totals = named_lanes.names.str.contains("(?i)^(all|total|sum|any)").to_numpy()
+        if totals.any() and not totals.all():
+            placing.drop("total beside its lanes", named_lanes.spread(totals, False)[placing.rows])
         if self.wanted is not None and self.wanted[placing.rows].any():
             placing.drop("no speed at its site", sites.among(np.flatnonzero(self.wanted)).codes[placing.rows] < 0)
         sites = sites.among(placing.rows)  # A footer's `Total` has no time, and is no site.
         step = settle_step(placing, series, form, step_s, context)
-        points = steps_of(placing, clock, times, sites, len(sites.names) * values_per_site, context)
+        points = steps_of(placing, clock, times, sites, self.filled, len(sites.names) * values_per_site, context)
         steps, early = np.full(self.count, -1, np.int32), np.zeros(self.count, np.int32)
         before, early[placing.rows] = np.divmod(points[0] - placing.running, step)
         steps[placing.rows] = -before

@@ -40,7 +40,12 @@ class Cleaner:
         known = stated or flag or sheet.format.unit
         if known or "unit" in sheet.roles:
             return known or self.context.fallback.unit or "mph"
-        beside = speed_unit(table.header[sheet.roles["free_flow"]]) if "free_flow" in sheet.roles else None
+        if says(table.header[column], "ft_s|fps|knots?|kts?"):
+            raise RoadstateError(f"{table.name} has speeds in {table.header[column]!r}. Use mph, km/h or m/s.")
+        kindred = (
+            (n for n in sheet.others() if sheet.kinds[n] in ("free_flow", "other_speed")) if sheet.has_speeds else ()
+        )
+        beside = next(filter(None, (speed_unit(table.header[n]) for n in kindred)), None)
         if self.context.fallback.unit_from != "flag":
             if related := beside or self.free_flow_unit:
                 return related
@@ -63,7 +68,11 @@ class Cleaner:
         if (scale != 1).any():
             values = np.round(values / scale, 9)  # so that a speed on a class bound stays on it
         self.context.readings_in += np.count_nonzero(~np.isnan(values))
-        self.blank(values, "speed out of range", SPEED.outside(values))
+        outside = SPEED.outside(values)
+        if np.count_nonzero(outside) > values.size / 10 and np.unique(values[outside]).size > 20:
+            most = np.nanmax(values * scale)
+            raise RoadstateError(f"{sheet.table.name} has values up to {most:.0f}: no speeds. Check --speed-column.")
+        self.blank(values, "speed out of range", outside)
         if self.context.given("zero_is_standstill") or sheet.format.zero_is_standstill:
             self.context.note("A speed of 0 is a standstill.")
         else:

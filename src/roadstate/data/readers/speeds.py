@@ -9,10 +9,11 @@ import polars as pl
 from roadstate.data.readers import cells
 from roadstate.data.readers.columns import FACTS, ROAD_FACTS, Sheet
 from roadstate.data.readers.combining import MEAN, rule_for
-from roadstate.data.readers.context import Context
+from roadstate.data.readers.context import TOO_OLD, Context
 from roadstate.data.readers.disputes import check_disputes
 from roadstate.data.readers.fields import Fields
-from roadstate.data.readers.headers import MPH_IN, SECONDS_PER, says, scale
+from roadstate.data.readers.headers import MPH_IN, SECONDS_PER, key, says, scale
+from roadstate.data.readers.measured import MARKS, filled_in
 from roadstate.data.readers.rows import Placed, Rows
 from roadstate.data.readers.sites import SiteFacts, describe_sites
 from roadstate.data.readers.speed_units import Cleaner
@@ -24,10 +25,9 @@ from roadstate.progress import progress
 
 NOMINAL_MPH = 65.0
 """The free-flow speed of a section of which only the travel times are known."""
-_CHECKS = ("observed", "cvalue", "imputed")
-_ROLES = ("site", "site_part", "lane", "speed", "unit", *_CHECKS, *FACTS, *ROAD_FACTS)
+_ROLES = ("site", "site_part", "lane", "speed", "unit", *FACTS, *ROAD_FACTS)
 _NO_CHANNELS = {
-    "it restates the speed": ("speed", "other_speed", "travel_time", "free_flow_time", "free_flow"),
+    "it restates the speed": ("speed", "other_speed", "other_time", "travel_time", "free_flow_time", "free_flow"),
     "it rates the data, not the road": ("quality",),
     "it is an id": ("id", "place"),
     "it is part of the date, or a total": ("calendar",),
@@ -50,7 +50,9 @@ def _field_columns(sheet: Sheet, context: Context) -> list[int]:
     for column in sheet.others(*_ROLES):
         name, kind = sheet.table.header[column], sheet.kinds[column]
         why = next((why for why, kinds in _NO_CHANNELS.items() if kind in kinds), None)
-        if why or column in (sheet.roles.get("label"), sheet.roles.get("case")):
+        if kind in MARKS:
+            context.columns[name] = "whether the speed was measured"
+        elif why or column in (sheet.roles.get("label"), sheet.roles.get("case")):
             context.columns[name] = UNUSED + (why or "it is a label or an id")
         else:
             found.append(column)
@@ -66,6 +68,12 @@ def _from_travel_times(sheet: Sheet, batch: pl.DataFrame, listed: SiteFacts, row
         times = cells.numbers(batch.to_series(sheet.roles[role]), sheet.table.decimal)[0]
         return np.where(times == 0, -1, times) * (scale(header[sheet.roles[role]], SECONDS_PER) or 1)
 
+    if len(several := [n for n in sheet.others() if sheet.kinds[n] == "travel_time"]) > 1 and not context.settled.get(
+        "columns", {}
+    ).get("speed"):
+        raise Question(
+            f"{sheet.table.name} has several travel times.", *(f"--speed-column {key(header[n])}" for n in several)
+        )
     sites = cells.Coded.of(sheet.site_cells(batch))
     known = {site: (rows.facts.of(site) | listed.of(site)).get("length_km", np.nan) for site in sites.names}
     km = sites.spread(np.array(list(known.values()), float), np.nan)
@@ -82,33 +90,25 @@ def _from_travel_times(sheet: Sheet, batch: pl.DataFrame, listed: SiteFacts, row
     return (context.nominal_mph * np.abs(seconds("free_flow_time")) / seconds("travel_time")).round(9)
 
 
-def _not_measured(speed: np.ndarray, beside: dict[str, np.ndarray], cleaner: Cleaner) -> None:
-    """Blank the speeds that their source filled in, and the flows that it filled in with them."""
-    none = np.full(len(speed), np.nan, np.float32)
-    observed, cvalue, imputed, flow = (beside.get(name, none) for name in (*_CHECKS, "flow"))
-    filled = {
-        "imputed (0% observed)": observed == 0,
-        "filled in (no cvalue)": np.isnan(cvalue) & ~np.isnan(cvalue).all(),
-        "marked as imputed or faulty": imputed > 0,
-    }
-    for cause, where in filled.items():
-        cleaner.blank(speed, cause, where)
-        for name in beside.keys() & {"flow", "occupancy"}:
-            beside[name][where] = np.nan
-    # A column of nothing but zeros beside speeds that change was never filled.
-    if (flow > 0).any() or np.fmax.reduce(speed) == np.fmin.reduce(speed):
-        cleaner.blank(speed, "no vehicle", (flow == 0) & (speed > 0))
+def _sum(sheet: Sheet, batch: pl.DataFrame, columns: list[int]) -> np.ndarray:
+    """[n] the sum of some columns, in which a negative number is missing."""
+    if not columns:
+        return np.broadcast_to(np.float32(np.nan), batch.height)
+    values = cells.number_block(batch[:, columns], sheet.table.decimal)[0]
+    return np.where(values < 0, np.nan, values).sum(axis=1).astype(np.float32)
 
 
-def _beside(sheet: Sheet, batch: pl.DataFrame, columns: list[int]) -> np.ndarray:
-    """[n] the sum of some columns, in which true is 1 and a negative number is missing."""
-    total = np.zeros(batch.height if columns else 0, np.float32)
-    for column in columns:
-        values, words = cells.numbers(batch.to_series(column), sheet.table.decimal)
-        if words is not None:
-            values[words.str.contains("(?i)^(t|true|y|yes)$").fill_null(False).to_numpy()] = 1
-        total += np.where(values < 0, np.nan, values)
-    return total if columns else np.broadcast_to(np.float32(np.nan), batch.height)
+def _batch_speeds(sheet: Sheet, batch: pl.DataFrame, rows: Rows, cleaner: Cleaner, listed: SiteFacts) -> np.ndarray:
+    """[n] mph. A table of counts or weather beside the speeds has none."""
+    if "speed" in sheet.roles:
+        values, words = cells.numbers(batch.to_series(sheet.roles["speed"]), sheet.table.decimal)
+        cleaner.count_words(0 if words is None else words.count())
+        return cleaner.mph(values[:, None], [cleaner.unit(sheet, sheet.roles["speed"])], sheet, batch)[:, 0]
+    if "travel_time" in sheet.roles:
+        return cleaner.mph(_from_travel_times(sheet, batch, listed, rows)[:, None], ["mph"], sheet, batch)[:, 0]
+    if sheet.completes_speeds:
+        return np.full(batch.height, np.nan)
+    raise sheet.lacks("speed", "--speed-column")
 
 
 def _read_long(
@@ -119,41 +119,38 @@ def _read_long(
     parts: dict[str, list[np.ndarray]] = defaultdict(list)
     rules = {}
     for sheet in progress(sheets, "reading", unit="file", disable=len(sheets) < 2):
-        if not {"speed", "travel_time"} & sheet.roles.keys():
-            raise sheet.lacks("speed", "--speed-column")
         sheet.account(_ROLES, context)
         further = fields.choose(sheet, _field_columns(sheet, context))
-        columns = {role: [sheet.roles[role]] if role in sheet.roles else [] for role in _CHECKS}
-        for kind in ("flow", "occupancy"):
-            columns[kind] = _channel_columns(sheet, kind)
-            context.columns |= {sheet.table.header[column]: kind for column in columns[kind]}
-            if columns[kind]:
-                rules[kind] = rule_for(sheet.table.header[columns[kind][0]])
-        unit = cleaner.unit(sheet, sheet.roles["speed"]) if "speed" in sheet.roles else "mph"
+        channels = {kind: _channel_columns(sheet, kind) for kind in ("flow", "occupancy")}
+        for kind, columns in channels.items():
+            context.columns |= {sheet.table.header[column]: kind for column in columns}
+            if columns:
+                rules[kind] = rule_for(sheet.table.header[columns[0]])
         for batch in sheet.table.batches():
             fields.add(sheet, further, batch, rows.count)
             rows.add(sheet, batch)
-            if "speed" in sheet.roles:
-                values, words = cells.numbers(batch.to_series(sheet.roles["speed"]), sheet.table.decimal)
-                cleaner.count_words(0 if words is None else words.count())
-            else:
-                values = _from_travel_times(sheet, batch, listed, rows)
-            parts["speed"].append(cleaner.mph(values[:, None], [unit], sheet, batch)[:, 0])
-            for name, own in columns.items():
-                parts[name].append(_beside(sheet, batch, own))
-    checked = [role for role in _CHECKS if any(role in sheet.roles for sheet in sheets)]
-    beside = {name: np.concatenate(parts.pop(name) or [[]]) for name in ("speed", *checked, *rules)}
-    speed = beside.pop("speed")
+            speed = _batch_speeds(sheet, batch, rows, cleaner, listed)
+            made_up = np.zeros(batch.height, bool)
+            for name, where in filled_in(sheet, batch).items():
+                cleaner.blank(speed, f"not measured, by {name}", where)
+                made_up |= where
+            parts["speed"].append(speed)
+            for kind, columns in channels.items():
+                sums = _sum(sheet, batch, columns)
+                parts[kind].append(np.where(made_up, np.nan, sums) if columns else sums)
+    beside = {kind: np.concatenate(parts.pop(kind)) for kind in rules if parts}
+    speed = np.concatenate(parts.pop("speed", [np.zeros(0)]))
+    # Flows that are all 0, beside speeds that change, were never filled in.
+    if "flow" in beside and ((beside["flow"] > 0).any() or np.fmax.reduce(speed) == np.fmin.reduce(speed)):
+        cleaner.blank(speed, "no vehicle", (beside["flow"] == 0) & (speed > 0))
     if sheets[0].format.drop_silent_sites:
         rows.wanted = ~np.isnan(speed)
-    if len(speed):
-        _not_measured(speed, beside, cleaner)
     placed = rows.place()
     meeting = placed.meeting()
-    channels = {"speed": meeting.combine(speed, MEAN, weights=beside.get("flow"))}
+    gridded = {"speed": meeting.combine(speed, MEAN, weights=beside.get("flow"))}
     placed.count(~np.isnan(speed), meeting.used, context)
     check_disputes(sheets, placed, meeting.disputed, context)
-    return placed, channels | {name: meeting.combine(beside[name], rule) for name, rule in rules.items()}
+    return placed, gridded | {name: meeting.combine(beside[name], rule) for name, rule in rules.items()}
 
 
 def read_speeds(sheets: list[Sheet], listed: SiteFacts, context: Context) -> TimeTable:
@@ -166,7 +163,10 @@ def read_speeds(sheets: list[Sheet], listed: SiteFacts, context: Context) -> Tim
         ids, speed = placed.sites.names.to_list(), channels.pop("speed")
     else:
         (placed, ids, speed), channels = read_wide(sheets, rows, fields, cleaner), {}
-    if not ids or not (context.readings_used or context.last_s is not None or context.options.as_of):
+    # Outside a model's look-back, or in one part of a feed, there may well be no reading that counts.
+    faults = context.left_out["text in place of a speed"] + context.left_out["speed out of range"]
+    is_excused = context.left_out[TOO_OLD] or (context.part and not 0 < faults == context.readings_in)
+    if not ids or not (context.readings_used or is_excused):
         causes = ", ".join(f"{count:,} × {cause}" for cause, count in context.left_out.items()) or "every cell is empty"
         raise RoadstateError(f"{context.about.name} has no usable speed ({causes}). Check --speed-column and --unit.")
     numbers, categories = fields.finish(placed.meeting(), np.zeros(rows.count, bool)) if fields.headers else ({}, {})

@@ -11,7 +11,7 @@ from roadstate.data.readers.columns import Sheet
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.headers import stem
 from roadstate.data.readers.opening import open_tables
-from roadstate.data.surface_classes import MISSING, class_map, code_table, state_key
+from roadstate.data.surface_classes import MISSING, class_map, code_table, holds_states, state_key
 from roadstate.data.types import SURFACE_CLASSES
 from roadstate.errors import Question, RoadstateError
 
@@ -36,14 +36,21 @@ def own_map(path: Path, context: Context) -> dict[str, str]:
 
 
 def state_columns(sheet: Sheet, context: Context) -> list[int]:
-    """The state's column, and those of the site's other sensors, whose names differ from it only in a number."""
-    if "surface" not in sheet.roles:
-        return []
-    stems = [re.sub(r"\d+", "", stem(name)) for name in sheet.table.header]
-    alike = (
-        () if "label" in context.settled.get("columns", {}) else (stems[sheet.roles["surface"]], *sheet.format.spares)
-    )
-    return [sheet.roles["surface"], *(n for n in sheet.others("surface") if stems[n] in alike)]
+    """The state's column, and those of the site's other sensors.
+
+    These differ from it in a number only, or are named for a surface and hold states in words. A column that is
+    called just `surface` is the user's own verdict on such others, and so is one that a flag names.
+    """
+    if "surface" not in sheet.roles or "label" in context.settled.get("columns", {}):
+        return [sheet.roles["surface"]] if "surface" in sheet.roles else []
+    table, main = sheet.table, sheet.roles["surface"]
+    stems = [re.sub(r"\d+", "", stem(name)) for name in table.header]
+    found = [main]
+    for column in sheet.others("surface"):
+        is_named = stems[main] != "surface" and re.search("^(?!.*forecast).*(surf|road|pave|deck)", stems[column])
+        if stems[column] in (stems[main], *sheet.format.spares) or (is_named and holds_states(table.sample(column))):
+            found.append(column)
+    return found
 
 
 def _scheme(sheet: Sheet, states: Coded, context: Context) -> str | None:

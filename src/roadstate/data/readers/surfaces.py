@@ -2,11 +2,11 @@
 
 import os
 import re
-from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from roadstate.data.holding import held
 from roadstate.data.readers import cells
 from roadstate.data.readers.cells import Coded
 from roadstate.data.readers.columns import FACTS, Sheet
@@ -23,7 +23,6 @@ from roadstate.data.types import TimeTable
 from roadstate.progress import progress
 
 STEP_S = 20 * 60
-LONGEST_HOLD_S = 3600
 _ROLES = ("site", "site_part", "lane", "surface", "frame", *FACTS)
 _SENSOR = re.compile(r"grip|friction|^surface_")
 
@@ -37,39 +36,20 @@ def _frames(sheet: Sheet, batch: pl.DataFrame) -> Coded:
     return coded.respelled(pl.Series(paths, dtype=pl.String))
 
 
-def _held(table: TimeTable, context: Context) -> TimeTable:
-    """Where stations report less often than the grid steps, their weather stands until the next report is due."""
-    sites, steps = np.nonzero(table.present.T)
-    gaps = np.diff(steps)[np.diff(sites) == 0]
-    interval = int(np.percentile(gaps, 60, method="lower")) if len(gaps) > 1 else 1
-    if not 1 < interval <= LONGEST_HOLD_S // table.step_s:
-        return table
-    context.note(f"Stations report every {interval * table.step_s // 60} min, and their weather stands till then.")
-    step = np.arange(len(table.times))[:, None]
-    latest = np.maximum.accumulate(np.where(table.present, step, -interval))
-    present = step - latest < interval
-    source = np.where(present, latest, step)
-    categories = table.categories.items()
-    return replace(
-        table,
-        present=present,
-        numbers={name: np.take_along_axis(values, source, 0) for name, values in table.numbers.items()},
-        categories={name: replace(one, codes=np.take_along_axis(one.codes, source, 0)) for name, one in categories},
-    )
-
-
 def read_surface(sheets: list[Sheet], listed: SiteFacts, context: Context) -> TimeTable:
     """Grid the rows of all sheets. Rows that share a step and a site complete each other; the worst state counts."""
     path = context.options.class_map
     context.settled["class_map"] = context.fallback.class_map | (own_map(path, context) if path else {})
     rows, fields = Rows(context), Fields(context)
     states, frames = [], []
+    state_fields: set[str] = set()
     for sheet in progress(sheets, "reading", unit="file", disable=len(sheets) < 2):
         sheet.account(_ROLES, context)
         columns = fields.choose(sheet, sheet.others(*_ROLES))
         if not columns and not {"surface", "frame"} & sheet.roles.keys():
             raise sheet.lacks("surface", "--label-column")
         sensors = state_columns(sheet, context)
+        state_fields |= {name for name, (column, _) in columns.items() if column in sensors}
         for batch in sheet.table.batches():
             fields.add(sheet, columns, batch, rows.count)
             rows.add(sheet, batch)
@@ -92,17 +72,17 @@ def read_surface(sheets: list[Sheet], listed: SiteFacts, context: Context) -> Ti
     placed.count(np.ones(rows.count, bool), meeting.ever_used, context)
     check_disputes(sheets, placed, meeting.disputed, context)
 
-    named, labels = fields.named("sensor_fields"), ROLES["surface"] + ROLES["label"]
-    hidden = named | {
-        name for name in fields.headers if _SENSOR.search(name) or re.sub(r"\d", "", stem(name)) in labels
+    hidden = state_fields | fields.named("sensor_fields")
+    hidden |= {
+        name for name in fields.headers if _SENSOR.search(name) or stem(name) in ROLES["surface"] + ROLES["label"]
     }
     sensor_fields = tuple(sorted(hidden & {*numbers, *categories}))
     context.settled |= {"continuous_fields": tuple(numbers), "discrete_fields": tuple(categories)}
     context.settled["sensor_fields"] = sensor_fields
     table = TimeTable(
         task="surface",
-        about=context.about,
         sites=describe_sites(placed.sites.names.to_list(), rows.facts, listed, "mph", context),
+        about=context.finish(sheet.format.name.replace("plain", "surface") for sheet in sheets),
         present=present,
         state=state,
         numbers=numbers,
@@ -112,5 +92,4 @@ def read_surface(sheets: list[Sheet], listed: SiteFacts, context: Context) -> Ti
         frame_paths=tuple(shown.names),
         **placed.timing,
     )
-    table = _held(table, context)
-    return replace(table, about=context.finish(sheet.format.name.replace("plain", "surface") for sheet in sheets))
+    return table if context.part else held(table)

@@ -1,6 +1,7 @@
 """One table, whatever file it came from: its header, its first rows, and the rest in batches."""
 
 import csv
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -82,10 +83,11 @@ class Table:
         """Where relative paths in its cells start."""
         return self.path.absolute().parent
 
-    def places(self) -> tuple[str, str, str]:
-        """What may name the table's site, if no column does: its folder, its own name, or both."""
+    def places(self) -> tuple[str, ...]:
+        """What may name the table's site, if no column does: its folder, its name without or with a date, or both."""
         folder, own = self.folder.name, self.name.split(".")[0]
-        return folder, own, self.tab or f"{folder}/{self.name}"
+        undated = re.sub(r"(?i)[-_ ]*((19|20)\d\d([-_]?[01]\d)([-_]?[0-3]\d)?\b|(week|part|day)[-_ ]?\d+)", "", own)
+        return folder, undated or own, own, self.tab or f"{folder}/{self.name}"
 
     def sample(self, column: int) -> list[str]:
         """The filled cells at the top of a column."""

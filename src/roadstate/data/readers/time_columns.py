@@ -5,12 +5,13 @@ import re
 import polars as pl
 
 from roadstate.data.readers.cells import Coded, text
-from roadstate.data.readers.headers import key, stem
+from roadstate.data.readers.headers import key, says, stem
 from roadstate.data.readers.layout import is_date
 from roadstate.data.readers.table import Table
 
-TIME_ROLES = ("time", "clock", "year", "month", "hour", "minute", "second")
+TIME_ROLES = ("time", "clock", "year", "month", "hour", "minute", "minutes", "seconds")
 _CLOCK = re.compile(r"(1899-12-3\d |1900-01-0\d )?\d\d?[:.h]\d\d([:.]\d\d(\.\d+)?)? ?([ap]\.?m\.?)?", re.IGNORECASE)
+_SINCE_MIDNIGHT = "(sec(ond)?|min(ute)?)s?(ofday|(since|after)midnight)|seconds|interval"
 _MIDNIGHT = r"[ T]0?0:00(:00(\.0+)?)?$"
 
 
@@ -33,6 +34,9 @@ def settle_time(table: Table, roles: dict[str, int], flagged: bool) -> None:
     if dates is None and not holds_time and {"year", "month", "day"} <= parts.keys():
         roles |= {"year": parts["year"], "month": parts["month"]}
         main = parts["day"]
+    ends = [n for n, name in enumerate(table.header[:50]) if says(name, "end|to") and is_date(table.head[0][n])]
+    if main is not None and ends and not flagged and says(table.header[main], "start|begin|from"):
+        main = ends[0]  # A reading is known at the end of its interval.
     if main is None:
         return
     roles["time"] = main
@@ -45,8 +49,11 @@ def settle_time(table: Table, roles: dict[str, int], flagged: bool) -> None:
         roles["clock"] = clocks[0]
     elif "hour" in parts and parts["hour"] != main:
         roles |= {part: parts[part] for part in ("hour", "minute") if part in parts}
-    elif seconds := [n for name, n in parts.items() if re.fullmatch("sec(ond)?s?(ofday|(since|after)midnight)?", name)]:
-        roles["second"] = seconds[0]
+    elif counts := [(name, n) for name, n in parts.items() if re.fullmatch(_SINCE_MIDNIGHT, name)]:
+        name, column = counts[0]
+        # An `interval` may as well count steps or minutes, but then it stays under 2,400.
+        if name != "interval" or any(cell.isdigit() and int(cell) > 2400 for cell in table.sample(column)):
+            roles["minutes" if name.startswith("min") else "seconds"] = column
 
 
 def time_cells(table: Table, roles: dict[str, int], batch: pl.DataFrame) -> Coded:
@@ -65,8 +72,9 @@ def time_cells(table: Table, roles: dict[str, int], batch: pl.DataFrame) -> Code
         )
         dates = text(times).str.replace(_MIDNIGHT, "")
         times = dates.zip_with(dates.str.contains(":").fill_null(False), dates + " " + clock)  # A whole time stands.
-    if "second" in roles:
-        clock = (part("second").cast(pl.Float64, strict=False) * 1e9).cast(pl.Int64).cast(pl.Time, strict=False)
+    for role in roles.keys() & {"minutes", "seconds"}:
+        nanoseconds = part(role).cast(pl.Float64, strict=False) * (60e9 if role == "minutes" else 1e9)
+        clock = nanoseconds.cast(pl.Int64, strict=False).cast(pl.Time, strict=False)
         times = text(times).str.replace(_MIDNIGHT, "") + " " + clock.cast(pl.String)
     coded = Coded.of(times)
     names = " ".join(key(table.header[roles[role]]) for role in TIME_ROLES if role in roles)

@@ -16,11 +16,11 @@ _ROLES = {
     "speed": "speed avg_speed average_speed mean_speed speed_avg speed_mean traffic_speed velocity spd",
     "surface": "surface road_surface surface_state surface_status surface_condition road_condition "
     "road_state road_surface_condition road_surface_state pavement_condition ess_surface_status "
-    "ntcip_surface_status ntcip_status ntcip_code ntcip surface_code",
+    "ntcip_surface_status ntcip_status ntcip_code ntcip surface_code fahrbahnzustand strassenzustand keli",
     "frame": "frame image frame_path image_path image_file picture photo",
     "label": "label class target class_label",
     "text": "text description",
-    "case": "case case_id id series_id sample_id",
+    "case": "case case_id id series_id sample_id series instance",
     "name": "name site_name station_name sensor_name",
     "latitude": "latitude lat lat_wgs84 start_latitude start_lat",
     "longitude": "longitude lon long lng long_wgs84 lon_wgs84 start_longitude start_lon start_long start_lng",
@@ -32,23 +32,27 @@ KNOWN = frozenset(name for names in ROLES.values() for name in names)
 
 METRIC_SPEED = r"\w*geschwindigkeit|vitesse|velocidade?|velocit[aà]|\w*snelheid|\w*hastighe[dt]|\w*nopeus|скорость"
 SPEED = rf"(avg|mean)?speed\d*|spd|velocity|{METRIC_SPEED}"
-FLOW = r"flow|vol|volume|count|vehicles|veh|vph|aantal|anzahl|d[eé]bit|intensi(teit|dad)|verkehrsst[aä]rke"
-OCCUPANCY = r"occ|occupancy|belegung|taux|ocupaci[oó]n|bezetting"
+FLOW = r"(flow|vol|volume)\d*|count|vehicles|veh|vph|aantal|anzahl|d[eé]bit|intensi(teit|dad)|verkehrsst[aä]rke"
+OCCUPANCY = r"(occ|occupancy)\d*|belegung|taux|ocupaci[oó]n|bezetting"
 HOURLY = r"vph|rate|hourly|(veh|vehicles|kfz|per|mm|in)_(h|hr|hour)|intensi\w+"
 LANE = r"(lane|ln|fahrstreifen|spur|rijstrook|voie|carril|kaista)"
 _FREE = r"free_?flow|ff|ref|reference|static|ideal"
-_TRAVEL = r"(travel|journey)_?(time|s|secs?|seconds|mins?|minutes)|tt|duration|measured_time|reistijd|reisezeit"
+_TRAVEL = (
+    r"(travel|journey)_?(time|s|secs?|seconds|mins?|minutes)|^tt(_[a-z]+)?$|duration|measured_time|reistijd|reisezeit"
+)
 _PLACE = _PLACES.replace(" ", "|") + "|det|section|route|entity|controller|device|loop|rwis|ess|edge|point|counter"
 _ID = r"id|uid|guid|uuid|code|no|nr|number|name"
 _STATISTIC = r"hist\w*|typical|usual|posted|max|min|std\w*|sd|var\w*|p?85(th)?"
 _KINDS = {
-    "observed": r"^((pct|percent)_)?observed(_pct|_percent)?$",
+    "observed": r"^((pct|percent)_)?observed(_pct|_percent)?$|^(is_)?valid$|^pct_score_?30$"
+    r"|^(n_|num_)?samples?(_size|_count)?$",
     "cvalue": r"^c_?value$",
     "imputed": r"^(is_)?(imputed|estimated|interpolated|filled|backfilled|substituted|error|invalid)(_flag)?$",
     "free_flow_time": rf"({_FREE})_({_TRAVEL}|time|s$|secs?$|seconds$|mins?$|minutes$)|({_TRAVEL})_({_FREE})",
     "free_flow": rf"free_?flow(_?speed)?|ffs|({_FREE})_?speed",
+    "other_time": rf"({_STATISTIC})_(\w+_)?({_TRAVEL})|({_TRAVEL})_(\w+_)?({_STATISTIC})_\w+",
     "travel_time": _TRAVEL,
-    "lane": rf"^{LANE}(_?({_ID}|num|index))?$",
+    "lane": rf"^((specific|traffic|travel)_)?{LANE}(_?({_ID}|num|index))?$",
     "direction": r"^((travel|traffic)_)?(direction|dir|bound|carriageway|(fahrt)?richtung|richting|sens|sentido)"
     r"(_of_travel|_id|_code)?$",
     "road": r"^(road|freeway|fwy|highway|street|corridor)(_name|_number|_id)?$",
@@ -56,39 +60,42 @@ _KINDS = {
     "end_longitude": r"^(end|to)_(lon|long|lng|longitude)$",
     "position_km": r"^((abs_)?(post_?mile|mile_?post|mile_marker|pm)|km_?post|(position|chainage|m)_(km|m|miles?))$",
     "length_km": r"^((segment|link|section)_)?(length|distance|miles)(_in)?(_[a-z]+)?$",
-    "quality": r"quality|confidence|score\d*|accuracy|samples?|lane_points|lanes|lane_type|data_density|version|flag",
-    "place": rf"({_PLACE})(_?int)?_?({_ID})$|^(section|route|device)$|(mess|z[aä]hl)stelle|meetpunt",
+    "quality": r"quality|confidence|score\d*|accuracy|lane_points|lanes|lane_type|data_density|version|flag",
+    "place": rf"({_PLACE})(_?int)?_?({_ID}|ref(erence)?)$|^(section|route|device|meetlocatie|meetpunt)$"
+    r"|(mess|z[aä]hl)(stelle|punkt)",
     "id": r"(id|uid|guid|uuid|seq|sequence)$",
     "other_speed": rf"limit|(?=.*(speed|spd))\w*?(?<![a-z])(?<!\d_)({_STATISTIC})",
     "speed": SPEED,
     "occupancy": OCCUPANCY,
-    "flow": FLOW,
-    "measure": r"headway|gap|density|delay|incidents?|accidents?|closure|holiday|vmt|vht|jam_factor|los|index",
+    "flow": f"{FLOW}|cars|trucks|buses|bikes|bicycles|pedestrians",
+    "measure": r"headway|gap|density|delay|incidents?|accidents?|closure|holiday|vmt|vht|jam_factor|^los$|index$|tti",
     "calendar": r"^(total|sum|average|mean|year|month|day|weekday|day_of_week|hour|minute)$",
 }
 _WEATHER = r"wind\w*|gust|rain(fall)?|precip\w*|prcp|snow(fall|_depth)|weather|pressure|\w*temperatur|niederschlag"
 _FILLER = (
     r"current|value|avg|average|mean|harmonic|measured|observed|actual|traffic|vehicles?|veh|total|all|carriageway"
     r"|kfz|mittlere|moyenne|media|gemiddelde|of|num|number|n|per|rate|hourly|h|hr|hour|\d+_?min(utes)?|pct|percent"
+    r"|gem|mph|kmh|kph|km"
 )
 
 
 @lru_cache(maxsize=2**16)
 def kind_of(name: str) -> str:
     """What a column holds, as far as its name tells: a key of _KINDS, `weather`, or empty."""
-    if name.isdigit():
+    if name.isdigit() or re.search(r"(?i)\w (rd|st|ave|blvd|hwy|dr|pkwy|road|street|avenue)\.?$", name):
         return ""
     bare = without_speed_unit(name)
+    if bare == name and speed_unit(name):  # nothing but the unit
+        return "speed"
     if not says(bare, SPEED) or says(bare, "wind|gust"):
         field, degrees = field_name(name)
         is_temperature = degrees is not None and re.search("(?i)te?mp|dew|[°℃℉]", name)
-        if is_temperature or range_of(field) or (says(name, _WEATHER) and not says(name, "rd|road|st|ave")):
+        if is_temperature or range_of(field) or says(name, _WEATHER):
             return "weather"
     return next((kind for kind, pattern in _KINDS.items() if says(bare, pattern)), "")
 
 
 def qualifier(name: str) -> str:
     """What a name says besides its quantity: `lane_1` of `Lane 1 Speed (mph)`, and nothing of `Total Flow`."""
-    bare = words(without_speed_unit(name)) if speed_unit(name) else words(name)
-    bare = re.sub(r"(speed|flow|volume|occupancy)(\d+)", r"\1_lane_\2", bare)
+    bare = re.sub(r"(speed|flow|vol(?:ume)?|occ(?:upancy)?)(\d+)", r"\1_lane_\2", words(without_speed_unit(name)))
     return key(re.sub(rf"(?<![^_])({SPEED}|{FLOW}|{OCCUPANCY}|{_FILLER})(?![^_])", "", bare))

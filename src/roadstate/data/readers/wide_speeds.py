@@ -30,10 +30,10 @@ def _check_alike(sheet: Sheet, columns: list[int]) -> None:
     names = [table.header[column] for column in columns]
     if not 1 < len(columns) <= 20 or len(table.head) < 24 or all(re.search(r"\d", name) for name in names):
         return
-    batch = next(table.batches())
-    highs = [pl.Series(cells.numbers(batch.to_series(n), table.decimal)[0], nan_to_null=True) for n in columns]
-    levels = np.array([high.quantile(0.95) or np.nan for high in highs])
-    if np.fmax.reduce(levels) > MOST_UNLIKE * np.fmin.reduce(levels):
+    block = cells.number_block(next(table.batches())[:, columns], table.decimal)[0]
+    # Of the distinct values, so that a mark for a missing one, such as 999, counts once.
+    highs = [np.percentile(np.unique(values[values > 0]), 80) for values in block.T if (values > 0).any()]
+    if highs and max(highs) > MOST_UNLIKE * min(highs):
         doubt = f"The columns {some(names)} of {table.name} differ too much to be the speeds of sites."
         raise Question(doubt, "--speed-column NAME", "--task congestion")
 
@@ -71,6 +71,7 @@ def read_wide(
     context = rows.context
     pieces: dict[str, list[tuple[range, np.ndarray]]] = defaultdict(list)
     words = Counter[str]()
+    filled = [np.zeros(0, int)]
     for sheet in sheets:
         columns = _site_columns(sheet, context)
         shared = fields.choose(sheet, [n for n in sheet.others() if sheet.kinds[n] in ("weather", "measure")])
@@ -82,6 +83,7 @@ def read_wide(
             limits.GRID.check(rows.count * len(columns), context.about.name)
             values, counts = cells.number_block(batch[:, list(columns.values())], sheet.table.decimal)
             words.update(dict(zip(columns, counts.tolist(), strict=True)))
+            filled.append(np.count_nonzero(~np.isnan(values), axis=1))
             for site, column in zip(columns, cleaner.mph(values, units, sheet, batch).T, strict=True):
                 pieces[site].append((span, column))
     for site in [site for site in +words if all(np.isnan(column).all() for _, column in pieces[site])]:
@@ -89,6 +91,7 @@ def read_wide(
         del pieces[site], words[site]
     cleaner.count_words(words.total())
     limits.SITES.check(len(pieces), context.about.name)
+    rows.filled = np.concatenate(filled)
     placed = rows.place(values_per_site=len(pieces), by_file=False)
     ids, speed = list(pieces), np.empty((len(placed.timing["times"]), len(pieces)))
     meetings: dict[tuple[range, ...], tuple[np.ndarray, Meeting]] = {}
