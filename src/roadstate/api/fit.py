@@ -11,6 +11,7 @@ from roadstate.api.inputs import read_data, task_for
 from roadstate.api.outputs import check_writable
 from roadstate.artifacts.folder import check_target, model_folder
 from roadstate.data.expectations import Findings, validate
+from roadstate.data.routes import read_routes
 from roadstate.errors import RoadstateError, unknown
 from roadstate.evaluation.baselines import baselines, compared_rows
 from roadstate.evaluation.scoring import score
@@ -68,12 +69,14 @@ def fit(
     refit: bool = False,
     threads: int | None = None,
     forecast: str | Path | None = None,
+    routes: str | Path | None = None,
     **options: Any,
 ) -> Fitted:
     """Train on a file, a folder, a pandas table or a known data set, and report on a part that was held out.
 
     `out` becomes the model folder, with `report.md` in it. `refit` then trains on everything, for use.
-    `forecast` is a file of the weather forecasts that stood at the time.
+    `forecast` is a file of the weather forecasts that stood at the time, and `routes` one of the routes that
+    the report draws.
     `options` say how to read the data, as the command's flags do.
 
     >>> fit("chinatown", "m", settings={"epochs": 20}).scores[0]["accuracy"]
@@ -87,6 +90,7 @@ def fit(
         predictor_type(model)
     table = read_data(data, options)
     task = task_for(table, options)
+    listed = () if routes is None else views_of(task).checked_routes(read_routes(routes), table)
     name = model or task.default_model
     task_settings, chosen = split_settings(name, task.name, settings or {})
     prepared = prepare(table, task_settings, task=task.name)
@@ -107,7 +111,9 @@ def fit(
             whole = prepare(table, task_settings, task=task.name, everything=True)
             final = refit_model(tested, whole, checkpoints / "refit.pt")
         with model_folder(final, out) as draft:
-            write_fit_report(draft, scored, prepared, findings, notes, rows=rows, verdict=verdict, refitted=refit)
+            write_fit_report(
+                draft, scored, prepared, findings, notes, rows=rows, verdict=verdict, refitted=refit, routes=listed
+            )
     tags = {"data_hash": data_hash, "refit": str(refit)}
     run_id = track(f"{table.about.name} {name} seed {seed}", final, tags=tags, started=started, folder=out, rows=rows)
     return Fitted(model=final, scores=rows, verdict=verdict, notes=notes, findings=findings, run_id=run_id)

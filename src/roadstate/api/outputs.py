@@ -2,10 +2,24 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from roadstate.errors import RoadstateError
+
+TABLE_SUFFIXES = (".csv", ".parquet")
+MAP_SUFFIX = ".geojson"
+
+
+def check_suffix(path: Path, known: Sequence[str] = (*TABLE_SUFFIXES, MAP_SUFFIX)) -> None:
+    """Refuse a file whose suffix names none of the formats."""
+    if path.suffix.lower() not in known:
+        raise RoadstateError(f"The suffix of {path} names no format for this table. End it in {' or '.join(known)}.")
+
+
+def is_map(path: Path | None) -> bool:
+    """Whether a file is to be GeoJSON."""
+    return path is not None and path.suffix.lower() == MAP_SUFFIX
 
 
 def check_writable(path: Path) -> None:

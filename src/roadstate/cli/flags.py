@@ -15,6 +15,8 @@ from roadstate.errors import RoadstateError
 if TYPE_CHECKING:
     import polars as pl
 
+    from roadstate.reporting.geojson import Shapes
+
 DataArgument = Annotated[str, typer.Argument(metavar="DATA", help="A file, a folder, or a known data set's name.")]
 ModelArgument = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A folder that `fit` wrote, `pretrained`, or models:/NAME@ALIAS.")
@@ -68,9 +70,9 @@ def say(lines: Iterable[str]) -> None:
         typer.echo(line, err=True)
 
 
-def write_table(table: "pl.DataFrame", path: Path) -> None:
-    """Write a CSV file, and say so."""
-    from roadstate.reporting.csv_files import write_csv
+def write_table(table: "pl.DataFrame", path: Path, shapes: "Shapes | None" = None) -> None:
+    """Write a file in the format of its suffix, and say so."""
+    from roadstate.reporting import table_files
 
-    write_csv(table, path)
+    table_files.write_table(table, path, shapes)
     say([f"Wrote {len(table):,} row{'s' * (len(table) != 1)} to {path}."])

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from roadstate.api.outputs import check_outputs
+from roadstate.api.outputs import check_outputs, check_suffix, is_map
 from roadstate.cli.flags import DataArgument, ForecastOption, ModelArgument, assignments, reads_data, say, write_table
+from roadstate.errors import RoadstateError
 from roadstate.models.registry import MODELS
 
 if TYPE_CHECKING:
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 
 PretrainedChanges = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="For `pretrained`: horizons_min or holidays.")
+]
+RoutesOption = Annotated[
+    Path | None, typer.Option(help="A table of route,site,length_km (or length_miles), in driving order.")
 ]
 MODEL_HELP = f"The task's best by default. One of {', '.join(MODELS)}, or several joined as A+B."
 
@@ -53,6 +57,7 @@ def fit(
     changes: Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting.")] = None,
     refit: Annotated[bool, typer.Option("--refit", help="After the report, train on everything, for use.")] = False,
     threads: Annotated[int | None, typer.Option(min=1, help="CPU threads to train on.")] = None,
+    routes: RoutesOption = None,
     forecast: ForecastOption = None,
     **options: Any,
 ) -> None:
@@ -61,7 +66,16 @@ def fit(
 
     settings = assignments(changes or [])
     fitted = fit(
-        data, out, model=model, seed=seed, settings=settings, refit=refit, threads=threads, forecast=forecast, **options
+        data,
+        out,
+        model=model,
+        seed=seed,
+        settings=settings,
+        refit=refit,
+        threads=threads,
+        routes=routes,
+        forecast=forecast,
+        **options,
     )
     say([*fitted.notes, *fitted.findings.lines()])
     _show(fitted.scores, fitted.model)
@@ -96,11 +110,15 @@ def evaluate(
 def predict(
     model: ModelArgument,
     data: DataArgument,
-    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    out: Annotated[Path, typer.Option(help="The file to write: .csv, .parquet or .geojson.")],
     latest: Annotated[bool, typer.Option("--latest", help="Answer once a site, as of the data's last time.")] = False,
-    warnings: Annotated[Path | None, typer.Option(help="Also list the coming onsets in this CSV file.")] = None,
+    warnings: Annotated[Path | None, typer.Option(help="Also list the coming onsets in this file.")] = None,
     false_alarm_rate: Annotated[float, typer.Option(help="The share of sites that stay clear and are warned.")] = 0.05,
     html: Annotated[Path | None, typer.Option(help="Also write a page of the latest answers, to open offline.")] = None,
+    routes: RoutesOption = None,
+    routes_out: Annotated[
+        Path | None, typer.Option(help="The file for the travel times. For --out now.csv it is now-routes.csv.")
+    ] = None,
     changes: PretrainedChanges = None,
     forecast: ForecastOption = None,
     **options: Any,
@@ -110,16 +128,32 @@ def predict(
     from roadstate.api.predict import predict
     from roadstate.artifacts.folder import own_files
     from roadstate.evaluation.predictions import check_warnings
+    from roadstate.evaluation.travel import travel_notes
+    from roadstate.reporting.geojson import answer_shapes
 
+    if routes_out and not routes:
+        raise RoadstateError("--routes-out names the file for the routes' travel times. Give --routes too.")
+    routes_out = routes and (routes_out or out.with_name(f"{out.stem}-routes{out.suffix}"))
     loaded = load(model, assignments(changes or []))
-    check_outputs([out, warnings, html], [data, forecast, options["sites"], options["class_map"], *own_files(model)])
+    inputs = [data, forecast, routes, options["sites"], options["class_map"], *own_files(model)]
+    check_outputs([out, warnings, html, routes_out], inputs)
+    for path in filter(None, (out, routes_out)):
+        check_suffix(path)
     if warnings or (html and loaded.task.horizons_min):
         check_warnings(loaded, false_alarm_rate)
-    predictions = predict(loaded, data, latest=latest, forecast=forecast, **options)
-    say(predictions.notes())
-    write_table(predictions.table(), out)
+    is_mapped = any(map(is_map, (out, warnings, routes_out)))
+    if is_mapped and not loaded.task.horizons_min:
+        raise RoadstateError(f"GeoJSON is for sites, and the model is for {loaded.task.name}. Write .csv or .parquet.")
+    predictions = predict(loaded, data, latest=latest, forecast=forecast, routes=routes, **options)
+    of_sites, of_routes, notes = answer_shapes(predictions) if is_mapped else (None, None, [])
+    say([*predictions.notes(), *notes])
+    write_table(predictions.table(), out, of_sites)
     if warnings:
-        write_table(predictions.warnings(false_alarm_rate), warnings)
+        write_table(predictions.warnings(false_alarm_rate), warnings, of_sites)
+    if routes_out:
+        travel_times = predictions.travel_times()
+        say(travel_notes(travel_times))
+        write_table(travel_times, routes_out, of_routes)
     if html:
         from roadstate.reporting.page import write_page
 

@@ -1,7 +1,7 @@
 """A model's answers for new data, as tables: the predictions and the warnings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +10,10 @@ import polars as pl
 
 from roadstate.data.grid_columns import named
 from roadstate.data.readers.context import some
+from roadstate.data.routes import Route
 from roadstate.errors import RoadstateError
 from roadstate.evaluation.scoring import FALSE_ALARM_RATE
+from roadstate.evaluation.travel import travel_times
 from roadstate.models.model import Model
 from roadstate.tasks.answers import Rows
 from roadstate.tasks.status import STATUSES, SUSPECT, UNANSWERED
@@ -38,6 +40,7 @@ class Predictions:
     quantiles: np.ndarray | None = None
     """[N, H, 3], where the model forecasts a value too."""
     is_latest: bool = False
+    routes: tuple[Route, ...] = ()
 
     def _parts(self) -> list[slice]:
         return [slice(start, start + SAMPLES_AT_ONCE) for start in range(0, len(self.index) or 1, SAMPLES_AT_ONCE)]
@@ -119,11 +122,15 @@ class Predictions:
             rows = rows.with_columns(reason=pl.Series(reasons, dtype=pl.String))
         return rows.sort("p_onset", descending=True, maintain_order=True)
 
+    def travel_times(self) -> pl.DataFrame:
+        """Each route's minutes with their 80% interval, for leaving at `time` and at each horizon."""
+        return travel_times(self, self.routes)
+
     def latest(self) -> "Predictions":
         """One answer for each site, as of the data's last time."""
         if self.is_latest or not self.model.task.horizons_min:
             return self
-        return predict_data(self.model, self.data, latest=True)
+        return replace(predict_data(self.model, self.data, latest=True), routes=self.routes)
 
     def notes(self) -> list[str]:
         """The rules that applied in reading, and what else bears on trust in these answers."""

@@ -16,14 +16,21 @@ def _inert(texts: pl.Series) -> pl.Series:
     return ("'" + texts).zip_with(formula.fill_null(False), texts)
 
 
+def time_texts(column: pl.Series) -> pl.Series:
+    """Times as ISO text, and any other column as it is. They repeat a great deal, so each is spelled once."""
+    if not isinstance(column.dtype, pl.Datetime):
+        return column
+    distinct = column.drop_nulls().unique().sort()
+    spelled = distinct.dt.strftime("%Y-%m-%d %H:%M:%S" + ("%:z" if column.dtype.time_zone else ""))
+    if distinct.is_empty():
+        return column.cast(pl.String)
+    return column.to_physical().replace_strict(distinct.to_physical(), spelled, return_dtype=pl.String)
+
+
 def _cells(column: pl.Series) -> pl.Series:
-    """A column ready to write. Times and texts repeat a great deal, so each distinct one is handled once."""
+    """A column ready to write. Each distinct text is looked at once."""
     if isinstance(column.dtype, pl.Datetime):
-        distinct = column.drop_nulls().unique().sort()
-        spelled = distinct.dt.strftime("%Y-%m-%d %H:%M:%S" + ("%:z" if column.dtype.time_zone else ""))
-        if distinct.is_empty():
-            return column.cast(pl.String)
-        return column.to_physical().replace_strict(distinct.to_physical(), spelled, return_dtype=pl.String)
+        return time_texts(column)
     if column.dtype.is_float():
         return column.fill_nan(None)
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):

@@ -6,6 +6,7 @@ from typing import Any
 
 from roadstate.artifacts.folder import REPORT
 from roadstate.data.expectations import Findings
+from roadstate.data.routes import Route
 from roadstate.evaluation.baselines import USUAL
 from roadstate.evaluation.comparisons import Comparison
 from roadstate.evaluation.scoring import FALSE_ALARM_RATE, Scored
@@ -84,6 +85,7 @@ def write_fit_report(
     rows: list[dict[str, Any]],
     verdict: Verdict,
     refitted: bool,
+    routes: Sequence[Route] = (),
 ) -> None:
     """Write the report on the held-out part. `rows` are the `compared_rows` of `scored`."""
     model, data, curve = scored.model, scored.data, scored.model.training.curve
@@ -111,6 +113,7 @@ def write_fit_report(
         classes=_classes(scored, drawn),
         confusion=report_figure(folder, "confusion", "Confusion matrices", figures.confusion_figure(matrices, drawn)),
         curves=curve and report_figure(folder, "curves", "Scores by epoch", figures.curves_figure({model.name: curve})),
+        bottlenecks=views.bottlenecks(folder, model.task, data, routes),
         places=views.places(folder, scored, farthest),
     )
     (folder / REPORT).write_text(text, encoding="utf-8")

@@ -1,9 +1,12 @@
 """How each task's data and answers are shown. A task names its own views."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from roadstate.data.routes import Route
+from roadstate.errors import RoadstateError
 from roadstate.tasks.base import Task
 
 if TYPE_CHECKING:
@@ -39,6 +42,14 @@ class Views:
 
     def places(self, folder: Path, scored: "Scored", against: "Comparison") -> dict[str, Any]:
         """For the report of `fit`: where and when the model errs."""
+        return {}
+
+    def checked_routes(self, routes: tuple[Route, ...], data: Any) -> tuple[Route, ...]:
+        """Refuse routes that the report of `fit` could not draw."""
+        raise RoadstateError(f"Routes need speeds, and {data.about.name} has none. Leave --routes out.")
+
+    def bottlenecks(self, folder: Path, task: Any, data: Any, routes: Sequence[Route]) -> dict[str, Any]:
+        """For the report of `fit`: where traffic is delayed."""
         return {}
 
     def page(self, predictions: "Predictions", false_alarm_rate: float) -> tuple[str, dict[str, Any]]:

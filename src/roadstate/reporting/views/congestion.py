@@ -1,6 +1,11 @@
 """Views of a table of speeds."""
 
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
 from roadstate.data.readers.headers import MPH_IN, UNIT_NAMES
+from roadstate.data.routes import Route, positions
 from roadstate.data.types import TimeTable
 from roadstate.reporting.views.timed import TimeViews
 
@@ -22,3 +27,12 @@ class CongestionViews(TimeViews):
     def measurement(self, data: TimeTable, cell: int, fitted_class: str) -> tuple[str, str]:
         unit = data.about.options.get("unit", "mph")
         return fitted_class, f"{data.speed_mph.flat[cell] * MPH_IN[unit]:.0f} {UNIT_NAMES[unit]}"
+
+    def checked_routes(self, routes: tuple[Route, ...], data: TimeTable) -> tuple[Route, ...]:
+        positions(routes, data.sites)
+        return routes
+
+    def bottlenecks(self, folder: Path, task: Any, data: TimeTable, routes: Sequence[Route]) -> dict[str, Any]:
+        from roadstate.reporting.bottlenecks import bottlenecks
+
+        return bottlenecks(folder, task, data, routes)
