@@ -125,6 +125,8 @@ class TimeTable:
     categories: dict[str, Category] = field(default_factory=dict)
     sensor_fields: tuple[str, ...] = ()
     """The channels that come from the sensor that makes the label. Never inputs at horizon 0."""
+    zeros: Array | None = None
+    """[T, S] bool: the cell has no reading, since the sensor sent a speed of 0. None if that never happened."""
     frames: Array | None = None
     """[T, S] int32 into `frame_paths`; -1 where there is no frame."""
     frame_paths: tuple[str, ...] = ()
@@ -194,6 +196,7 @@ class TimeTable:
             state=self.state[part],
             numbers={name: values[part] for name, values in self.numbers.items()},
             categories={name: replace(one, codes=one.codes[part]) for name, one in self.categories.items()},
+            zeros=None if self.zeros is None else self.zeros[part],
             frames=None if self.frames is None else self.frames[part],
         )
 
