@@ -61,7 +61,9 @@ def with_later_observations(scored: Scored, error: float) -> Scored:
     after = model.supplements["coming-weather"].apply(task, told, index, before)
     probabilities = after.probabilities()
     values = scored.values and replace(scored.values, quantiles=after.quantiles)
-    return replace(scored, probabilities=probabilities, predicted=model.calibration.decide(probabilities), values=values)
+    return replace(
+        scored, probabilities=probabilities, predicted=model.calibration.decide(probabilities), values=values
+    )
 
 
 def main() -> None:

@@ -48,6 +48,10 @@ class MMTransformer(Network):
         self.detectors = self._members(detection, 0 in shape.horizons_min)
         self.shares = bool(settings.share_visual and self.embedding and self.detectors)
         self.forecasters = self._members(forecast, len(ahead), borrows=self.shares)
+        has_both = bool(self.embedding and self.reads_sensor)
+        self.frameless = self._members(
+            forecast._replace(frames=0), len(ahead) * (has_both and settings.frames_share < 1)
+        )
         order = [0] * (0 in shape.horizons_min) + ahead
         self.columns = [order.index(minutes) for minutes in shape.horizons_min]
         self.stay = None
@@ -92,7 +96,10 @@ class MMTransformer(Network):
         return fill_missing_steps(steps, seen)
 
     def _forecast(self, evidence: Evidence, batch: Batch, visuals: list[Any]) -> Tensor:
-        """[M, B, forecasts × K]. A site whose window has no surface state looks as an outage does in training."""
+        """[M, B, forecasts × K]. A site whose window has no surface state looks as an outage does in training.
+
+        In training, any classifiers that see no frames follow as M further members.
+        """
         if not self.reads_sensor:
             return _each(self.forecasters, evidence, visuals)
         soft = self.settings.soft_label
@@ -105,6 +112,10 @@ class MMTransformer(Network):
             context=torch.cat([context, batch["context"] * live, *history], dim=-1),
         )
         logits = _each(self.forecasters, evidence, visuals)
+        if self.frameless:
+            without = _each(self.frameless, evidence, [None] * len(self.frameless))
+            mixed = torch.where(live, without.lerp(logits, self.settings.frames_share), logits)
+            logits = torch.cat([logits, without]) if self.training else mixed
         return logits if self.stay is None else logits + (state * live) @ self.stay
 
     def member_logits(self, batch: Batch) -> Tensor:
@@ -119,6 +130,8 @@ class MMTransformer(Network):
         if self.forecasters:
             lent = [visual.detach() for visual in visuals] if self.shares else visuals
             logits.append(self._forecast(evidence, batch, lent))
+        members = len(logits[-1])
+        logits = [part.repeat(members // len(part), 1, 1) for part in logits]
         return torch.cat(logits, dim=-1).unflatten(-1, (-1, self.shape.classes))[:, :, self.columns]
 
     def forward(self, batch: Batch) -> Tensor:

@@ -30,6 +30,8 @@ class MMTransformerSettings(ModelSettings, FrameSettings):
     """Forecasts start from the present state, and each step's MLP sees the whole window of the surface sensor."""
     share_visual: bool = True
     """Forecasts take the visual features that horizon 0 learns. Their own would learn episodes by heart."""
+    frames_share: float = Field(1.0, ge=0, le=1)
+    """At a site with a surface sensor, the rest of a forecast comes from classifiers that see no frames."""
     patch_mean: bool = True
     """Use the mean of the encoder's patch tokens beside its class token."""
     members: PositiveInt = 4
@@ -66,6 +68,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "lr": 5e-3,
         "weight_decay": 0.1,
         "per_class": 100_000,
+        "frames_share": 0.25,
         "supplements": True,
     }
 }
