@@ -55,11 +55,16 @@ def members(model: Model, prepared: Prepared) -> dict[str, Model]:
 
 def with_later_observations(scored: Scored, error: float) -> Scored:
     """The same answers, corrected by a forecast that is made from what the neighbours measured later."""
-    model, task, index = scored.model, scored.model.task, scored.samples.index
+    model = scored.model
+    task = model.task
+    count = len(scored.samples)
+    index = scored.samples.index if scored.values is None else scored.values.index
     told = with_hindsight(task.road_record(scored.data), task.forecast_hours, error, seed=99)
-    before = Forecast(np.log(np.maximum(scored.probabilities, 1e-30)), scored.quantiles)
+    logits = np.zeros((len(index), *scored.probabilities.shape[1:]), np.float32)
+    logits[:count] = np.log(np.maximum(scored.probabilities, 1e-30))
+    before = Forecast(logits, scored.values and scored.values.quantiles)
     after = model.supplements["coming-weather"].apply(task, told, index, before)
-    probabilities = after.probabilities()
+    probabilities = after.probabilities()[:count]
     values = scored.values and replace(scored.values, quantiles=after.quantiles)
     return replace(
         scored, probabilities=probabilities, predicted=model.calibration.decide(probabilities), values=values

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 
+import roadstate
 from roadstate.data.types import Category
 from roadstate.evaluation.spells import SpellScores, score_spells
 
@@ -51,3 +52,10 @@ def test_spells_are_counted_once_with_the_lead_of_their_first_warning():
 def test_a_spell_or_an_alarm_that_nobody_could_see_is_not_counted():
     scores = spells(("xx...????x..", "............"), ("....????....", "...!........"))
     assert scores == SpellScores(spells=0, warned_share=None, median_lead_min=None, false_alarms_per_site_week=0)
+
+
+def test_evaluate_reports_warnings_by_event(model, readings):
+    found = roadstate.evaluate(model, readings).spells
+    assert found.spells > 0
+    assert 20 <= found.median_lead_min <= 180
+    assert f"Of {found.spells} slippery spells" in found.sentence("slippery")

@@ -13,6 +13,7 @@ from roadstate.data.types import TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.evaluation.baselines import baselines, compared_rows
 from roadstate.evaluation.scoring import Scored, score, unseen_samples
+from roadstate.evaluation.spells import SpellScores
 from roadstate.evaluation.values import Values
 from roadstate.models.model import Model
 
@@ -30,6 +31,8 @@ class Evaluation:
     """The samples that were not scored, because the model was fitted on them."""
     notes: tuple[str, ...]
     """The rules that applied in reading and scoring."""
+    spells: SpellScores | None = None
+    """For forecasts: the share of spells that were warned of, the median lead time and the false alarms."""
 
 
 def _has_values(model: Model, data: TimeTable, span: slice) -> bool:
@@ -89,4 +92,4 @@ def evaluate(
         samples, left_out = unseen_samples(loaded, table)
         scored = score(loaded, table, samples)
     against = baselines(scored)
-    return Evaluation(compared_rows(scored, against), left_out, notes + against.notes)
+    return Evaluation(compared_rows(scored, against), left_out, notes + against.notes, scored.spells())

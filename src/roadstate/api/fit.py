@@ -15,6 +15,7 @@ from roadstate.data.routes import read_routes
 from roadstate.errors import RoadstateError, unknown
 from roadstate.evaluation.baselines import baselines, compared_rows
 from roadstate.evaluation.scoring import score
+from roadstate.evaluation.spells import SpellScores
 from roadstate.models.fitting import fit_model, refit_model
 from roadstate.models.model import Model
 from roadstate.models.predictor import PredictorSettings
@@ -47,6 +48,8 @@ class Fitted:
     findings: Findings
     run_id: str | None
     """In MLflow."""
+    spells: SpellScores | None = None
+    """For forecasts: the warnings on the held-out part, judged by event."""
 
 
 def split_settings(name: str, task: str, changes: Mapping[str, Any]) -> tuple[TaskSettings, PredictorSettings]:
@@ -116,4 +119,6 @@ def fit(
             )
     tags = {"data_hash": data_hash, "refit": str(refit)}
     run_id = track(f"{table.about.name} {name} seed {seed}", final, tags=tags, started=started, folder=out, rows=rows)
-    return Fitted(model=final, scores=rows, verdict=verdict, notes=notes, findings=findings, run_id=run_id)
+    return Fitted(
+        model=final, scores=rows, verdict=verdict, notes=notes, findings=findings, run_id=run_id, spells=scored.spells()
+    )

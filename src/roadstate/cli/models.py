@@ -12,6 +12,7 @@ from roadstate.errors import RoadstateError
 from roadstate.models.registry import MODELS
 
 if TYPE_CHECKING:
+    from roadstate.evaluation.spells import SpellScores
     from roadstate.models.model import Model
 
 PretrainedChanges = Annotated[
@@ -32,7 +33,7 @@ SHOWN = {
 }
 
 
-def _show(rows: list[dict[str, Any]], model: "Model") -> None:
+def _show(rows: list[dict[str, Any]], spells: "SpellScores | None", model: "Model") -> None:
     from roadstate.reporting.views.base import views_of
 
     unit = views_of(model.task).value_unit
@@ -46,6 +47,8 @@ def _show(rows: list[dict[str, Any]], model: "Model") -> None:
         for name, scores in row["against"].items():
             if listed(scores):
                 typer.echo(f"  {name}: {listed(scores)}")
+    if spells:
+        say([spells.sentence(views_of(model.task).trouble)])
 
 
 @reads_data
@@ -78,7 +81,7 @@ def fit(
         **options,
     )
     say([*fitted.notes, *fitted.findings.lines()])
-    _show(fitted.scores, fitted.model)
+    _show(fitted.scores, fitted.spells, fitted.model)
     say([str(fitted.verdict), f"Wrote the model to {out}. Its report is {out / 'report.md'}."])
 
 
@@ -103,7 +106,7 @@ def evaluate(
     if as_json:
         typer.echo(json.dumps([{key: row[key] for key in EVALUATION_KEYS} for row in evaluation.scores], indent=1))
     else:
-        _show(evaluation.scores, loaded)
+        _show(evaluation.scores, evaluation.spells, loaded)
 
 
 @reads_data

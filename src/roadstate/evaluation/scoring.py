@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from roadstate.errors import RoadstateError
+from roadstate.evaluation.spells import SpellScores, score_spells
 from roadstate.evaluation.values import Values
 from roadstate.models.model import Model
 from roadstate.tasks.samples import Samples
@@ -69,6 +70,23 @@ class Scored:
             "onset_recall": float(warned[turns].mean()),
             "onset_false_alarms": float(warned[~turns].mean()),
         }
+
+    def spells(self) -> SpellScores | None:
+        """The warnings of all horizons together, judged by event. None where there are no forecasts."""
+        ahead = np.array(self.model.task.horizons_min) > 0
+        if self.current is None or not ahead.any() or not len(self.samples):
+            return None
+        grid = self.data.grid
+        watched = np.zeros(grid.shape, bool)
+        watched.put(self.samples.index, True)
+        warns = self.model.calibration.warns(self.probabilities, FALSE_ALARM_RATE)[:, ahead].any(axis=1)
+        warned = np.zeros(grid.shape, bool)
+        warned.put(self.samples.index, warns & (self.current == 0))
+        span = grid.span(self.samples.index)
+        reach = 60 * max(self.model.task.horizons_min) // self.data.step_s
+        return score_spells(
+            self.model.task.codes(self.data)[span], warned[span], watched[span], self.data.step_s, reach
+        )
 
     def scores(self, column: int) -> dict[str, float | None]:
         """MEASURES, then the errors of the value and the onset figures, where there are any."""

@@ -24,6 +24,16 @@ class SpellScores:
     false_alarms_per_site_week: float | None
     """Alarms that no spell followed within the longest horizon of any of their warnings."""
 
+    def sentence(self, trouble: str) -> str:
+        """`trouble` is what a road is in a spell, such as `slippery`."""
+        false_alarms = f"{self.false_alarms_per_site_week or 0:.1f} false alarms a site and week"
+        if not self.spells:
+            return f"No {trouble} spell began. There were {false_alarms}."
+        lead = f", a median of {self.median_lead_min:.0f} min ahead" if self.median_lead_min else ""
+        return (
+            f"Of {self.spells:,} {trouble} spells, {self.warned_share:.0%} were warned of{lead}, with {false_alarms}."
+        )
+
 
 def _count_before(marks: np.ndarray, steps: int) -> np.ndarray:
     """[T, S]: how many of the `steps` steps before each are marked."""
@@ -48,7 +58,7 @@ def _leads(starts: np.ndarray, warned: np.ndarray, reach: int) -> np.ndarray:
 def _false_alarms(codes: np.ndarray, warned: np.ndarray, reach: int, calm: int) -> int:
     """An alarm whose outcome was never read is not counted."""
     begins = warned & (_count_before(warned, calm) == 0)
-    alarm = begins.T.cumsum().reshape(begins.T.shape).T[warned]
+    alarm = begins.T.cumsum(dtype=np.int32).reshape(begins.T.shape).T[warned]
     right = np.bincount(alarm, _count_after(codes > 0, reach)[warned])
     read = np.bincount(alarm, _count_after(codes >= 0, reach)[warned])
     return int(((right == 0) & (read > 0)).sum())

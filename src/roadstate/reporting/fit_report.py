@@ -109,6 +109,7 @@ def write_fit_report(
         views=views,
         values=_values(scored, rows),
         onsets=_onsets(scored, rows),
+        spells=scored.spells(),
         false_alarms=f"{FALSE_ALARM_RATE:.0%}",
         classes=_classes(scored, drawn),
         confusion=report_figure(folder, "confusion", "Confusion matrices", figures.confusion_figure(matrices, drawn)),
