@@ -1,30 +1,33 @@
-# One chain of stages, written out for series and repeated for the other two tasks at the end.
-# A stage, its module in pipeline/ and its section of params.yaml share a name.
-# Source reaches a stage through its recipe: see pipeline/configure.py.
+# One chain of stages, written out for series and repeated for the other tasks at the end.
+# A stage and its module in pipeline/ share a name. Its recipe, which `configure` writes, holds its settings from
+# params.yaml, a hash of each module that it imports, and the locked versions of its libraries.
 stages:
+  checksum:
+    foreach: ${own_data}
+    do:
+      cmd: python -m pipeline.checksum ${key}
+      deps: ["${item.path}"]
+      outs: ["pipeline/checksums/${key}.json"]
+
   configure:
     cmd: python -m pipeline.configure
-    deps: [pipeline, src/roadstate]
-    params: [preset, train]
+    deps: [pipeline, src/roadstate, requirements.lock]
+    params: [params.yaml: null]
     outs: [data/recipes]
 
   download-series: &download
-    <<: &series
-      vars: [{task: series}]
-      matrix: {dataset: "${preset.series.datasets}"}
+    matrix: &series {dataset: "${preset.series.datasets}"}
     cmd: python -m pipeline.download ${item.dataset}
     deps:
-      - data/recipes/${task}/download.json
-      - src/roadstate/data/bundled
-      - src/roadstate/data/simulators
+      - data/recipes/${item.dataset}/download.json
     outs:
       - data/raw/${item.dataset}: {persist: true}
 
   validate-series: &validate
-    <<: *series
+    matrix: *series
     cmd: python -m pipeline.validate ${item.dataset}
     deps:
-      - data/recipes/${task}/validate.json
+      - data/recipes/${item.dataset}/validate.json
       - data/raw/${item.dataset}
     outs:
       - data/valid/${item.dataset}
@@ -33,10 +36,10 @@ stages:
       - data/validation/${item.dataset}.json
 
   label-series: &label
-    <<: *series
-    cmd: python -m pipeline.label ${task} ${item.dataset}
+    matrix: *series
+    cmd: python -m pipeline.label ${item.dataset}
     deps:
-      - data/recipes/${task}/label.json
+      - data/recipes/${item.dataset}/label.json
       - data/valid/${item.dataset}
     outs:
       - data/labels/${item.dataset}
@@ -44,66 +47,58 @@ stages:
       - data/labels/${item.dataset}.json: {template: bar_horizontal, x: count, y: class, title: "${item.dataset}"}
 
   split-series: &split
-    <<: *series
-    cmd: python -m pipeline.split ${task} ${item.dataset}
+    matrix: *series
+    cmd: python -m pipeline.split ${item.dataset}
     deps:
-      - data/recipes/${task}/split.json
+      - data/recipes/${item.dataset}/split.json
       - data/valid/${item.dataset}
       - data/labels/${item.dataset}
-    params: ["split.${task}"]
     outs:
       - data/splits/${item.dataset}
     metrics:
       - data/splits/${item.dataset}.json
 
   encode-series: &encode
-    <<: *series
-    cmd: python -m pipeline.encode ${task} ${item.dataset}
+    matrix: *series
+    cmd: python -m pipeline.encode ${item.dataset}
     deps:
-      - data/recipes/${task}/encode.json
+      - data/recipes/${item.dataset}/encode.json
       - data/valid/${item.dataset}
       - data/labels/${item.dataset}
       - data/splits/${item.dataset}
-    params: ["split.${task}", "encode.${task}"]
     outs:
       - data/encoded/${item.dataset}
 
   augment-series: &augment
-    <<: *series
-    cmd: python -m pipeline.augment ${task} ${item.dataset}
+    matrix: *series
+    cmd: python -m pipeline.augment ${item.dataset}
     deps:
-      - data/recipes/${task}/augment.json
+      - data/recipes/${item.dataset}/augment.json
       - data/valid/${item.dataset}
       - data/encoded/${item.dataset}
-    params: [augment, threads]
     outs:
       - data/augmented/${item.dataset}/embeddings
       - data/augmented/${item.dataset}/examples
 
   train-series: &train
-    <<: &series-models
-      vars: [{task: series}]
-      matrix: {dataset: "${preset.series.datasets}", model: "${preset.series.models}"}
-    cmd: python -m pipeline.train ${task} ${item.dataset} ${item.model}
+    matrix: &series-models {<<: *series, model: "${preset.series.models}"}
+    cmd: python -m pipeline.train ${item.dataset} ${item.model}
     deps:
-      - data/recipes/${task}/models/${item.model}.json
+      - data/recipes/${item.dataset}/train/${item.model}.json
       - data/valid/${item.dataset}
       - data/encoded/${item.dataset}
       - data/augmented/${item.dataset}/embeddings
-    params: ["preset.${task}.seeds", preset.folds, threads]
     outs:
       - data/models/${item.dataset}/${item.model}
 
   evaluate-series: &evaluate
-    <<: *series-models
-    cmd: python -m pipeline.evaluate ${task} ${item.dataset} ${item.model}
+    matrix: *series-models
+    cmd: python -m pipeline.evaluate ${item.dataset} ${item.model}
     deps:
-      - data/recipes/${task}/evaluate.json
-      - data/recipes/${task}/models/${item.model}.json
+      - data/recipes/${item.dataset}/evaluate/${item.model}.json
       - data/valid/${item.dataset}
       - data/encoded/${item.dataset}
       - data/models/${item.dataset}/${item.model}
-    params: [augment, threads]
     outs:
       - data/results/${item.dataset}/${item.model}
     metrics:
@@ -113,71 +108,46 @@ stages:
       - data/plots/${item.dataset}/${item.model}-curve.json: {x: epoch, y: validation_macro_f1}
 
   ablate-series: &ablate
-    vars: [{task: series}]
     matrix: {dataset: "${preset.series.ablate.datasets}", model: "${preset.series.ablate.models}"}
-    cmd: python -m pipeline.ablate ${task} ${item.dataset} ${item.model}
+    cmd: python -m pipeline.ablate ${item.dataset} ${item.model}
     deps:
-      - data/recipes/${task}/ablate/${item.dataset}/${item.model}.json
+      - data/recipes/${item.dataset}/ablate/${item.model}.json
       - data/valid/${item.dataset}
       - data/encoded/${item.dataset}
       - data/augmented/${item.dataset}/embeddings
       - data/models/${item.dataset}/${item.model}
-    params: [threads]
     outs:
       - data/results/${item.dataset}/${item.model}.ablations
     metrics:
       - data/results/${item.dataset}/${item.model}.ablations.json
 
-  download-congestion:
-    <<:
-      - &congestion {vars: [{task: congestion}], matrix: {dataset: "${preset.congestion.datasets}"}}
-      - *download
-  validate-congestion: {<<: [*congestion, *validate]}
-  label-congestion: {<<: [*congestion, *label]}
-  split-congestion: {<<: [*congestion, *split]}
-  encode-congestion: {<<: [*congestion, *encode]}
-  augment-congestion: {<<: [*congestion, *augment]}
-  train-congestion:
-    <<:
-      - &congestion-models
-        vars: [{task: congestion}]
-        matrix: {dataset: "${preset.congestion.datasets}", model: "${preset.congestion.models}"}
-      - *train
-  evaluate-congestion: {<<: [*congestion-models, *evaluate]}
-  ablate-congestion:
-    <<: *ablate
-    vars: [{task: congestion}]
-    matrix: {dataset: "${preset.congestion.ablate.datasets}", model: "${preset.congestion.ablate.models}"}
-
-  download-surface:
-    <<:
-      - &surface {vars: [{task: surface}], matrix: {dataset: "${preset.surface.datasets}"}}
-      - *download
-  validate-surface: {<<: [*surface, *validate]}
-  label-surface: {<<: [*surface, *label]}
-  split-surface: {<<: [*surface, *split]}
-  encode-surface: {<<: [*surface, *encode]}
-  augment-surface: {<<: [*surface, *augment]}
-  train-surface:
-    <<:
-      - &surface-models
-        vars: [{task: surface}]
-        matrix: {dataset: "${preset.surface.datasets}", model: "${preset.surface.models}"}
-      - *train
-  evaluate-surface: {<<: [*surface-models, *evaluate]}
-  ablate-surface:
-    <<: *ablate
-    vars: [{task: surface}]
-    matrix: {dataset: "${preset.surface.ablate.datasets}", model: "${preset.surface.ablate.models}"}
-
   report:
     cmd: python -m pipeline.report
-    deps:
-      - data/recipes/report.json
-      - src/roadstate/study/templates
-      - data/valid
-      - data/splits
-      - data/augmented
-      - data/results
+    deps: [data/recipes/report.json, data/valid, data/splits, data/augmented, data/results]
     outs:
       - reports/${preset.name}: {cache: false}
+
+  # DVC cannot loop over tasks and then over each one's lists. A new task is a copy of one of these blocks.
+  download-congestion: {<<: *download, matrix: &congestion {dataset: "${preset.congestion.datasets}"}}
+  validate-congestion: {<<: *validate, matrix: *congestion}
+  label-congestion: {<<: *label, matrix: *congestion}
+  split-congestion: {<<: *split, matrix: *congestion}
+  encode-congestion: {<<: *encode, matrix: *congestion}
+  augment-congestion: {<<: *augment, matrix: *congestion}
+  train-congestion: {<<: *train, matrix: &congestion-models {<<: *congestion, model: "${preset.congestion.models}"}}
+  evaluate-congestion: {<<: *evaluate, matrix: *congestion-models}
+  ablate-congestion:
+    <<: *ablate
+    matrix: {dataset: "${preset.congestion.ablate.datasets}", model: "${preset.congestion.ablate.models}"}
+
+  download-surface: {<<: *download, matrix: &surface {dataset: "${preset.surface.datasets}"}}
+  validate-surface: {<<: *validate, matrix: *surface}
+  label-surface: {<<: *label, matrix: *surface}
+  split-surface: {<<: *split, matrix: *surface}
+  encode-surface: {<<: *encode, matrix: *surface}
+  augment-surface: {<<: *augment, matrix: *surface}
+  train-surface: {<<: *train, matrix: &surface-models {<<: *surface, model: "${preset.surface.models}"}}
+  evaluate-surface: {<<: *evaluate, matrix: *surface-models}
+  ablate-surface:
+    <<: *ablate
+    matrix: {dataset: "${preset.surface.ablate.datasets}", model: "${preset.surface.ablate.models}"}

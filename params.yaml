@@ -35,6 +35,13 @@ preset:
     mtp: {congestion: {epochs: 3, epoch_samples: 16000, min_steps: 0}}
     gradient-boosting: {congestion: {rounds: 50, max_samples: 16000}, surface: {rounds: 50}}
 
+# Your own data sets, to list under `datasets` above. For example:
+#   my-city: {task: congestion, path: /srv/exports/city.csv, options: {unit: kmh}}
+own_data: {}
+
+# Modules that register your own models or tasks, such as pipeline.my_model.
+plugins: []
+
 # CPU threads of each stage. The count can change the last bits of a result.
 threads: 1
 

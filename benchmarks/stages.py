@@ -7,6 +7,7 @@ The stages run in a scratch folder, on `pems-bay-16` and on `metr-la`, which has
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -21,8 +22,8 @@ DATASETS = ("pems-bay-16", "metr-la")
 STAGES = (
     "download {}",
     "validate {}",
-    *(f"{stage} congestion {{}}" for stage in ("label", "split", "encode", "augment")),
-    *(f"{stage} congestion {{}} mtp" for stage in ("train", "evaluate")),
+    *(f"{stage} {{}}" for stage in ("label", "split", "encode", "augment")),
+    *(f"{stage} {{}} mtp" for stage in ("train", "evaluate")),
 )
 
 
@@ -36,6 +37,7 @@ def main() -> None:
     params["preset"]["settings"] = {"mtp": {"congestion": {"epochs": 1}}}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
+        shutil.copy(ROOT / "requirements.lock", folder)
         YAML().dump(params, folder / "params.yaml")
         os.environ.pop("MLFLOW_TRACKING_URI", None)
         os.environ |= {"PYTHONPATH": str(ROOT), "ROADSTATE_HOME": str(folder / "home")}

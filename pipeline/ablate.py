@@ -3,33 +3,53 @@
 Finished runs stay in roadstate's home, so that a new variant trains alone and a stopped stage resumes.
 """
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from pipeline.runs import Run, each_run, fit_run, load_prepared, outcome
+import numpy as np
+
+from pipeline.cluster import each_run
+from pipeline.runs import Run, fit_run, load_prepared, outcome
 from pipeline.scoring import SUMMARIES, fitted_model, metrics, score_run
-from pipeline.stage import MODELS, RECIPES, RESULTS, params, read_json, run_stage, write_json
+from pipeline.stage import RESULTS, read_recipe, run_stage, write_json
 from roadstate.evaluation.summary import Summaries, Summary
+from roadstate.features.blocks import InputSettings
 from roadstate.files import atomic_folder
 from roadstate.records import load_record, save_record
 from roadstate.study.feature_map import FEATURES, map_features
 from roadstate.tasks.preparation import Prepared
+from roadstate.tasks.sampling import at_most
 from roadstate.training import device
 from roadstate.training.checkpoints import work_key
 
 
+def _same_inputs(prepared: Prepared, settings: dict[str, Any], **change: Any) -> bool:
+    """Whether a change leaves the batch of some training samples as it is."""
+    own = {key: settings[key] for key in InputSettings.model_fields}
+    index = at_most(prepared.split.train, 256, 0).index
+    before, after = (
+        prepared.task.inputs(prepared.data, InputSettings.parse(chosen))(index) for chosen in (own, own | change)
+    )
+    return all(np.array_equal(values, after[name], equal_nan=True) for name, values in before.items())
+
+
 def can_differ(settings: dict[str, Any], base: dict[str, Any], prepared: Prepared) -> bool:
     """Whether settings give another model than `base` on this data."""
-    idle = set()
-    if prepared.task.name == "surface":
-        if not getattr(prepared.data, "frame_paths", ()):
-            idle |= {"inputs", "fusion"}
-    elif prepared.task.name == "series" or not (settings["context"] and settings.get("numeric", True)):
-        idle.add("soft_label")
+    changed = {key for key in settings if settings[key] != base[key]}
+    chooses_frames = "inputs" in settings
+    if chooses_frames and not getattr(prepared.data, "frame_paths", ()):
+        changed -= {"inputs", "fusion"}
+    if "soft_label" in changed:
+        takes_numbers = settings.get("numeric", True)
+        if not takes_numbers or _same_inputs(prepared, settings, soft_label=base["soft_label"]):
+            changed.remove("soft_label")
     commonest = prepared.split.train.counts(len(prepared.task.classes)).max()
     if all(commonest <= (limit or commonest) for limit in (settings["per_class"], base["per_class"])):
-        idle |= {"per_class"} | ({"correct_prior"} if commonest == prepared.split.counts.max() else set())
-    return any(settings[key] != base[key] for key in settings.keys() - idle)
+        changed.discard("per_class")
+        if commonest == prepared.split.counts.max():
+            changed.discard("correct_prior")
+    return bool(changed)
 
 
 def ablate_run(source: str, run: Run) -> Summary:
@@ -43,23 +63,22 @@ def ablate_run(source: str, run: Run) -> Summary:
     return load_record(Summary, kept)
 
 
-def ablate(task: str, dataset: str, model: str) -> None:
-    recipe, prepared = read_json(RECIPES / task / "ablate" / dataset / f"{model}.json"), load_prepared(task, dataset)
-    planned = partial(Run, task=task, dataset=dataset, model=model, threads=params()["threads"])
-    base = recipe["base"]
+def ablate(dataset: str, model: str) -> None:
+    recipe = read_recipe(dataset, "ablate", model)
+    base = Run(dataset=dataset, model=model, recipe=recipe["fit"], seed=0)
+    prepared = load_prepared(base.task, dataset)
     runs = [
-        planned(recipe=base | {"settings": variant["settings"]}, variant=name, seed=seed)
+        replace(base, recipe=base.recipe | {"settings": variant["settings"]}, variant=name, seed=seed)
         for name, variant in recipe["variants"].items()
-        if can_differ(variant["settings"], base["settings"], prepared)
+        if can_differ(variant["settings"], base.recipe["settings"], prepared)
         for seed in range(variant["seeds"])
     ]
-    summaries = each_run(partial(ablate_run, work_key(recipe["source"])), runs)
+    summaries = each_run(partial(ablate_run, work_key(recipe["source"], recipe["libraries"])), runs)
     with atomic_folder(RESULTS / dataset / f"{model}.ablations") as draft:
         save_record(Summaries(tuple(summaries)), draft / SUMMARIES)
-        run, folder = planned(recipe=base, seed=0), MODELS / dataset / model / "seed-0"
-        if recipe["features"] and not outcome(folder)["error"]:
-            with device.threads(run.threads):
-                mapped = map_features(fitted_model(run, folder), prepared, recipe["features"])
+        if recipe["features"] and not outcome(base.trained_folder)["error"]:
+            with device.threads(base.threads):
+                mapped = map_features(fitted_model(base, base.trained_folder), prepared, recipe["features"])
             save_record(mapped, draft / FEATURES)
     names = dict.fromkeys(run.variant for run in runs)
     by_variant = {name: metrics([summary for summary in summaries if summary.variant == name]) for name in names}

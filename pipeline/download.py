@@ -1,11 +1,27 @@
-"""Fetch a data set's files, or simulate them."""
+"""Fetch a data set's files, simulate them, or copy the user's own."""
 
-from pipeline.stage import RAW, run_stage
+import shutil
+from pathlib import Path
+
+from pipeline.stage import RAW, read_recipe, run_stage
 from roadstate.data.sources import fetch
+from roadstate.files import atomic_folder
+
+
+def _copy(path: Path, names: list[str], folder: Path) -> None:
+    origin = path.parent if path.is_file() else path
+    with atomic_folder(folder) as draft:
+        for name in names:
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(origin / name, draft / name)
 
 
 def download(dataset: str) -> None:
-    fetch(dataset, RAW / dataset)
+    recipe = read_recipe(dataset, "download")
+    if "path" in recipe:
+        _copy(Path(recipe["path"]), list(recipe["files"]), RAW / dataset)
+    else:
+        fetch(dataset, RAW / dataset)
 
 
 if __name__ == "__main__":

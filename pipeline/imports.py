@@ -1,44 +1,133 @@
-"""The source that a module depends on. DVC does not follow imports, so the pipeline does."""
+"""The code that can change a stage's result. DVC does not follow imports, so the pipeline does."""
 
 import ast
 import hashlib
-from collections.abc import Iterable
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cache
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
-import roadstate
+LOCK = Path("requirements.lock")
+NO_EFFECT = (
+    # They only list other modules or data sets. What a stage takes from one is in its recipe.
+    "roadstate.data.sources",
+    "roadstate.models.registry",
+    "roadstate.tasks.registry",
+    "roadstate.plugins",
+    # They decide where work runs, where it is recorded, and what the user is told.
+    "pipeline.cluster",
+    "pipeline.tracking",
+    "roadstate.tracking",
+    "roadstate.data.download",
+    "roadstate.errors",
+    "roadstate.files",
+    "roadstate.progress",
+    "roadstate.retries",
+    # A stage opens only the models that this very code has written.
+    "roadstate.artifacts.migrations",
+    # The libraries for those.
+    "filelock",
+    "httpx",
+    "ruamel",
+)
+DISTRIBUTIONS = {"PIL": "pillow", "dateutil": "python-dateutil", "sklearn": "scikit-learn", "yaml": "pyyaml"}
+"""Where a library is installed under another name than it is imported by."""
 
-ROOTS = {"roadstate": Path(roadstate.__file__).parent.parent, "pipeline": Path(__file__).parent.parent}
-INDEXES = ("roadstate", "roadstate.models.registry")
-"""They only list other modules by name. A new line in one changes no result."""
+
+def code_of(modules: Iterable[str]) -> dict[str, dict[str, str]]:
+    """A hash of each file that these modules use, directly or not, and the locked version of each library."""
+    waiting = list(modules)
+    own = {"roadstate", "pipeline", *(_top(module) for module in waiting)}
+    source: dict[str, str] = {}
+    libraries: dict[str, str] = {}
+    seen = {"roadstate"}  # The package itself only lists the API.
+    while waiting:
+        module = waiting.pop()
+        if module in seen or any(f"{module}.".startswith(f"{name}.") for name in NO_EFFECT):
+            continue
+        seen.add(module)
+        package = _top(module)
+        if package in own:
+            if path := _path(module):
+                source |= _hashes(module, path)
+                waiting += _imported(module, path)
+        elif package not in sys.stdlib_module_names:
+            name = DISTRIBUTIONS.get(package, package.lower().replace("_", "-"))
+            libraries[name] = _locked(LOCK.read_text(encoding="utf-8")).get(name, "not locked")
+    return {"source": dict(sorted(source.items())), "libraries": dict(sorted(libraries.items()))}
 
 
+def file_hash(path: Path) -> str:
+    """Of its content."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:16]
+
+
+def _top(module: str) -> str:
+    return module.partition(".")[0]
+
+
+@cache
 def _path(module: str) -> Path | None:
-    root = ROOTS.get(module.partition(".")[0])
-    if root is None or module in INDEXES:
+    """Found without importing anything."""
+    spec = find_spec(_top(module))
+    if spec is None:
         return None
-    stem = root.joinpath(*module.split("."))
+    place = Path(next(iter(spec.submodule_search_locations or [spec.origin or ""])))
+    stem = place.parent.joinpath(*module.split("."))
     return next((path for path in (stem.with_suffix(".py"), stem / "__init__.py") if path.is_file()), None)
 
 
 @cache
-def _imported(path: Path) -> list[str]:
+def _nodes(path: Path) -> list[ast.AST]:
+    return list(_running_nodes(ast.parse(path.read_bytes())))
+
+
+def _running_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    """All but those that only a type checker reads."""
+    yield node
+    if not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+        for child in ast.iter_child_nodes(node):
+            yield from _running_nodes(child)
+
+
+@cache
+def _imported(module: str, path: Path) -> list[str]:
     """Every name that might be a module, from imports inside functions too."""
+    package = module if path.name == "__init__.py" else module.rpartition(".")[0]
     names = []
-    for node in ast.walk(ast.parse(path.read_bytes())):
+    for node in _nodes(path):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+        elif isinstance(node, ast.ImportFrom):
+            origin = resolve_name("." * node.level + (node.module or ""), package)
+            names += [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
     return names
 
 
-def source_hashes(modules: Iterable[str]) -> dict[str, str]:
-    """A hash for each of the project's modules that these import, directly or not."""
-    hashes, waiting = {}, list(modules)
-    while waiting:
-        module = waiting.pop()
-        if module not in hashes and (path := _path(module)):
-            hashes[module] = hashlib.sha256(path.read_bytes()).hexdigest()[:16]
-            waiting += _imported(path)
-    return dict(sorted(hashes.items()))
+@cache
+def _hashes(module: str, path: Path) -> dict[str, str]:
+    """The module's own, and those of the files beside it that it names, such as weights or a folder of templates."""
+    hashes = {module: file_hash(path)}
+    texts = [node.value for node in _nodes(path) if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    named = {text.partition("/")[0] for text in texts}
+    for entry in path.parent.iterdir() if "." in module else ():
+        if (entry / "__init__.py").exists() or entry.suffix == ".py" or entry.name == "__pycache__":
+            continue
+        parts = [entry, *entry.rglob("[!.]*")]
+        if any(part.name in named for part in parts):
+            for file in filter(Path.is_file, parts):
+                hashes[f"{module} {file.relative_to(path.parent).as_posix()}"] = file_hash(file)
+    return hashes
+
+
+@cache
+def _locked(lock: str) -> dict[str, str]:
+    """Each library's versions, for whichever Python or system: so every machine writes the same recipe."""
+    versions = defaultdict(list)
+    for line in lock.splitlines():
+        name, _, version = line.partition(";")[0].strip().partition("==")
+        versions[name].append(version)
+    return {name: ", ".join(listed) for name, listed in versions.items()}

@@ -1,11 +1,12 @@
 """Give each case or reading its class."""
 
-from pipeline.stage import LABELS, load_data, run_stage, write_json
+from pipeline.stage import LABELS, load_data, read_recipe, run_stage, write_json
 from roadstate.records import save_record
 from roadstate.tasks.registry import task_type
 
 
-def label(task: str, dataset: str) -> None:
+def label(dataset: str) -> None:
+    task = read_recipe(dataset, "label")["task"]
     labels = task_type(task).label(load_data(task, dataset))
     for note in labels.notes:
         print(note)

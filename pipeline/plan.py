@@ -1,18 +1,20 @@
-"""The `preset` section of params.yaml, typed and checked: what runs on what."""
+"""params.yaml, typed and checked: what runs on what."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 from ruamel.yaml import YAML
 
+from roadstate.data.source_entry import Source
 from roadstate.data.sources import SOURCES
 from roadstate.errors import RoadstateError, unknown
-from roadstate.models.registry import MODELS
+from roadstate.models.registry import model_class
 from roadstate.settings import Settings
-from roadstate.tasks.registry import TASKS
+from roadstate.tasks.registry import task_type
 
 EXPERIMENTS = Path(__file__).with_name("experiments.yaml")
+NAME = r"^\w[\w-]*$"
 Changes = dict[str, dict[str, dict[str, Any] | None] | None]
 """Settings by model and task."""
 
@@ -67,45 +69,89 @@ class TaskPlan(Settings):
 
 
 class Preset(Settings):
-    """The section as a whole."""
+    """The section `preset`. In the file, each task's plan stands directly under it."""
 
-    name: str = Field(pattern=r"^\w[\w-]*$")
+    name: str = Field(pattern=NAME)
     folds: NonNegativeInt
-    series: TaskPlan
-    congestion: TaskPlan
-    surface: TaskPlan
+    tasks: dict[str, TaskPlan]
     settings: Changes | None = None
 
 
-def _check_names(kind: str, names: Any, known: Any) -> None:
-    for name in names or ():
-        if name not in known:
-            raise unknown(kind, name, known)
+class OwnData(Settings):
+    """An entry of the section `own_data`."""
+
+    task: str
+    path: str
+    options: dict[str, Any] = Field(default_factory=dict)
+    credit: str = "Own data."
+    topic: str = ""
+    background: str = ""
 
 
-def _check_task(task: str, plan: TaskPlan) -> None:
-    _check_names("data set", plan.datasets, SOURCES)
+class Augment(Settings):
+    """The section `augment`."""
+
+    examples: PositiveInt
+
+
+class Params(Settings):
+    """The file as a whole."""
+
+    preset: Preset
+    own_data: dict[Annotated[str, Field(pattern=NAME)], OwnData] = Field(default_factory=dict)
+    plugins: tuple[str, ...] = ()
+    threads: PositiveInt
+    split: dict[str, dict[str, Any]]
+    encode: dict[str, dict[str, Any]]
+    augment: Augment
+    train: Changes | None = None
+
+    @property
+    def data_sets(self) -> dict[str, Source | OwnData]:
+        """By name: the known ones, and the user's own."""
+        return {**SOURCES, **self.own_data}
+
+
+def _check_data_set(params: Params, name: str) -> None:
+    if name not in params.data_sets:
+        raise RoadstateError(f"{unknown('data set', name, params.data_sets)} Or add it to own_data in params.yaml.")
+
+
+def _check_task(params: Params, task: str, plan: TaskPlan) -> None:
+    reads = task_type(task).reads
     for name in plan.datasets:
-        if SOURCES[name].task != task:
-            raise RoadstateError(f"{name} is {SOURCES[name].task} data. Move it there in params.yaml.")
+        _check_data_set(params, name)
+        if (own := params.data_sets[name].task) not in (task, reads):
+            raise RoadstateError(f"{name} is {own} data. Move it there in params.yaml.")
     for part in ("datasets", "models"):
         for name in getattr(plan.ablate, part):
             if name not in getattr(plan, part):
                 raise RoadstateError(f"{name} is ablated, but not in preset.{task}.{part}. Add it, or remove both.")
     for experiment in plan.ablate.resolved().values():
-        _check_names("data set", experiment.datasets, SOURCES)
-        _check_names("model", experiment.models, MODELS)
+        for name in experiment.datasets or ():
+            _check_data_set(params, name)
+        for model in experiment.models or ():
+            model_class(model)
 
 
-def read_preset(given: dict[str, Any]) -> Preset:
-    """Check params.yaml, and name its first fault."""
-    preset = Preset.parse(given["preset"])
-    if preset.folds == 1:
+def read_params(given: dict[str, Any]) -> Params:
+    """Check params.yaml, and name its first fault. The registries refuse the names that they do not know."""
+    section = given.get("preset") or {}
+    general = {key: value for key, value in section.items() if key in Preset.model_fields}
+    tasks = {key: value for key, value in section.items() if key not in general}
+    for task in tasks:
+        task_type(task)
+    sections = {key: value for key, value in given.items() if key in Params.model_fields}
+    params = Params.parse(sections | {"preset": general | {"tasks": tasks}})
+    if params.preset.folds == 1:
         raise RoadstateError("One fold leaves nothing to train on. Set preset.folds to 0, or to 2 or more.")
-    for task in TASKS:
-        _check_task(task, getattr(preset, task))
-    for changes in (preset.settings, given["train"]):
-        _check_names("model", changes, MODELS)
+    if taken := sorted(params.own_data.keys() & SOURCES.keys()):
+        raise RoadstateError(f"{taken[0]} is a known data set. Give yours another name under own_data.")
+    for task, plan in params.preset.tasks.items():
+        _check_task(params, task, plan)
+    for changes in (params.preset.settings, params.train):
         for model, by_task in (changes or {}).items():
-            _check_names(f"task for {model}", by_task, TASKS)
-    return preset
+            model_class(model)
+            for task in by_task or ():
+                task_type(task)
+    return params

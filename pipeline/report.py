@@ -1,9 +1,10 @@
 """Gather what the other stages wrote, and write the preset's report."""
 
+from pathlib import Path
 from typing import Any
 
 from pipeline.scoring import SUMMARIES
-from pipeline.stage import AUGMENTED, RECIPES, REPORTS, RESULTS, SPLITS, VALID, read_json, run_stage
+from pipeline.stage import AUGMENTED, RECIPES, REPORTS, RESULTS, SPLITS, VALID, VALIDATION, read_json, run_stage
 from roadstate.evaluation.summary import Summaries
 from roadstate.records import load_record
 from roadstate.study.contents import Dataset, Experiment, Study
@@ -12,13 +13,16 @@ from roadstate.study.results import Group, Results
 from roadstate.study.write import write_report
 
 
-def _dataset(name: str, models: dict[str, dict[str, Any]]) -> Dataset:
+def _dataset(name: str, task: str, plan: dict[str, Any]) -> Dataset:
     examples = AUGMENTED / name / "examples"
-    # Where a model and its `-paper` twin both drew a picture, the first comes last here, and is shown.
-    folders = [examples, *(RESULTS / name / model for model in sorted(models, reverse=True))]
+    # Where several models drew a picture, the preset's first comes last here, and is shown.
+    folders = [examples, *(RESULTS / name / model for model in reversed(plan["models"]))]
     return Dataset(
         name=name,
-        models=models,
+        task=task,
+        credit=plan["datasets"][name],
+        data_docs=Path("../..", VALIDATION, name, "index.html").as_posix(),
+        models=plan["models"],
         sizes=read_json(SPLITS / f"{name}.json"),
         validation=read_json(VALID / name / "findings.json"),
         texts=[(one["class"], one["text"]) for one in read_json(examples / "examples.json") if one["text"]],
@@ -52,7 +56,7 @@ def report() -> None:
     study = Study(
         preset=plan["preset"],
         folds=plan["folds"],
-        datasets=[_dataset(name, task["models"]) for task in tasks for name in task["datasets"]],
+        datasets=[_dataset(name, task, own) for task, own in plan["tasks"].items() for name in own["datasets"]],
         experiments=_experiments(plan["experiments"]),
         results=_results(tasks),
     )

@@ -1,23 +1,18 @@
 """One model, fitted on one data set with one seed. A run that has finished is not run again."""
 
-import fcntl
 import json
-import os
-import shutil
 import sqlite3
 import time
 import traceback
-from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import Any
 
 import torch
 
-from pipeline.cluster import SCHEDULER, name_group, spread
-from pipeline.stage import AUGMENTED, ENCODED, load_data, write_json
+from pipeline.stage import AUGMENTED, ENCODED, MODELS, Recipe, load_data, write_json
+from pipeline.tracking import track_failure, track_fit
 from roadstate.artifacts.folder import save_model
 from roadstate.errors import RoadstateError, one_line
 from roadstate.features.embeddings import EmbeddingCache
@@ -28,15 +23,12 @@ from roadstate.records import digest, load_record
 from roadstate.tasks.preparation import Prepared
 from roadstate.tasks.registry import task_type
 from roadstate.tasks.samples import Split
-from roadstate.tracking.runs import track
 from roadstate.training import device
-from roadstate.training.checkpoints import resumable, work_folder, work_key
+from roadstate.training.checkpoints import resumable, work_key
 
-T = TypeVar("T")
-MODEL, OUTCOME = "model", "outcome.json"
+MODEL = "model"
+OUTCOME = "outcome.json"
 MACHINE_FAULTS = (OSError, MemoryError, sqlite3.OperationalError, torch.OutOfMemoryError)
-_claims: dict[str, IO[str]] = {}
-"""By run, a shared lock that tells other processes that this one still needs the run's folder."""
 
 
 @lru_cache(maxsize=1)
@@ -62,15 +54,24 @@ def embedding_cache(dataset: str) -> EmbeddingCache:
 class Run:
     """All that decides a fitted model, besides the data's content."""
 
-    task: str
     dataset: str
     model: str
-    recipe: dict[str, Any]
+    recipe: Recipe
+    """The task, the settings, the threads and the code."""
     seed: int
-    threads: int
     folds: int = 0
     """Also validate by so many folds of the training data."""
     variant: str = ""
+
+    @property
+    def task(self) -> str:
+        """That of its data set."""
+        return self.recipe["task"]
+
+    @property
+    def threads(self) -> int:
+        """Of the CPU."""
+        return self.recipe["threads"]
 
     @property
     def key(self) -> str:
@@ -82,15 +83,28 @@ class Run:
         """As MLflow and Prefect show it."""
         return " ".join(filter(None, [self.dataset, self.model, self.variant, f"seed {self.seed}"]))
 
-    def track(self, model: Model | None, started: float, error: str = "", **logged: Any) -> None:
-        """Write to the run in MLflow."""
-        tags = {"data_hash": data_hashes(self.task, self.dataset)[0], "variant": self.variant, "error": error}
-        name_group()
-        track(self.name, model, tags=tags, started=started, key=self.key, **logged)
+    @property
+    def trained_folder(self) -> Path:
+        """Where `train` puts it."""
+        return MODELS / self.dataset / self.model / f"seed-{self.seed}"
+
+    @property
+    def data_hash(self) -> str:
+        """Of the data alone."""
+        return data_hashes(self.task, self.dataset)[0]
+
+
+def planned_runs(dataset: str, model: str, recipe: Recipe) -> list[Run]:
+    """The runs of one `train` stage, from its recipe."""
+    return [
+        Run(dataset=dataset, model=model, recipe=recipe["fit"], seed=seed, folds=recipe["folds"])
+        for seed in range(recipe["seeds"])
+    ]
 
 
 def _fit(run: Run, folder: Path) -> tuple[Model, dict[str, Any]]:
-    prepared, cache = load_prepared(run.task, run.dataset), embedding_cache(run.dataset)
+    prepared = load_prepared(run.task, run.dataset)
+    cache = embedding_cache(run.dataset)
     settings = predictor_type(run.model).Settings.parse(run.recipe["settings"])
     with device.threads(run.threads):
         folds = cross_validate(prepared, run.model, settings, run.folds, run.seed, cache) if run.folds else []
@@ -122,12 +136,9 @@ def fit_run(run: Run) -> Path:
                 raise (error if isinstance(error, RoadstateError) else fault) from None
             print(f"{run.model} failed: {error}" if isinstance(error, RoadstateError) else traceback.format_exc())
             outcome = {"error": one_line(error)[:300]}
-            run.track(None, started, outcome["error"])
+            track_failure(run, started, outcome["error"])
         else:
-            scores = [row["macro_f1"] for fold in outcome["folds"] for row in fold]
-            metrics = {"fit_seconds": time.time() - started}
-            metrics |= {"cross_validation_macro_f1": sum(scores) / len(scores)} if scores else {}
-            run.track(model, started, folder=folder / MODEL, metrics=metrics)
+            track_fit(run, started, model, folder / MODEL, outcome["folds"])
         write_json(folder / OUTCOME, outcome)
     return folder
 
@@ -135,23 +146,3 @@ def fit_run(run: Run) -> Path:
 def outcome(folder: Path) -> dict[str, Any]:
     """A finished run's OUTCOME."""
     return json.loads((folder / OUTCOME).read_bytes())
-
-
-def each_run(work: Callable[[Run], T], runs: Sequence[Run]) -> list[T]:
-    """Do the same work for every run of a grid: in turn, or on the workers of a Dask scheduler."""
-    for key in {run.key for run in runs} - _claims.keys():
-        path = work_folder(key).with_suffix(".claim")
-        path.parent.mkdir(exist_ok=True)
-        _claims[key] = path.open("a")
-        fcntl.flock(_claims[key], fcntl.LOCK_SH)
-    if runs and (address := os.environ.get(SCHEDULER)):
-        return spread(work, runs, [run.name for run in runs], address)
-    return [work(run) for run in runs]
-
-
-def forget(runs: Sequence[Run]) -> None:
-    """Remove the checkpoints of runs whose results a stage has written, unless another process needs them."""
-    for key in {run.key for run in runs} & _claims.keys():
-        with _claims.pop(key) as claim, suppress(BlockingIOError):
-            fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(work_folder(key), ignore_errors=True)

@@ -1,6 +1,5 @@
-"""Score a finished run on the test part, and add the scores and their figures to its run in MLflow."""
+"""Score a finished run on the test part."""
 
-import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +8,11 @@ from statistics import fmean
 import numpy as np
 
 from pipeline.runs import MODEL, Run, embedding_cache, load_prepared, outcome
+from pipeline.tracking import track_failure, track_scores
 from roadstate.artifacts.folder import load_model
 from roadstate.evaluation.scoring import score
 from roadstate.evaluation.summary import Summary, summarise
 from roadstate.models.model import Model
-from roadstate.reporting import figures
 from roadstate.tasks.scores import MEASURES
 from roadstate.training import device
 
@@ -26,31 +25,23 @@ def fitted_model(run: Run, folder: Path) -> Model:
     return replace(model, predictor=model.predictor.with_cache(embedding_cache(run.dataset)))
 
 
-def _draw(summary: Summary, folder: Path) -> None:
-    matrices = {figures.horizon_name(part.minutes): part.confusion for part in summary.horizons}
-    figures.save(figures.confusion_figure(matrices, summary.classes), folder / "confusion.png")
-    if summary.curve:
-        figures.save(figures.curves_figure({summary.model: summary.curve}), folder / "curves.png")
-
-
 def score_run(run: Run, folder: Path) -> Summary:
     """The summary of the run that `fit_run` left in `folder`, failed or not."""
-    started, ended = time.time(), outcome(folder)
+    started = time.time()
+    ended = outcome(folder)
     failed = Summary(dataset=run.dataset, model=run.model, variant=run.variant, seed=run.seed, error=ended["error"])
     if failed.error:
         return failed
-    prepared, model = load_prepared(run.task, run.dataset), fitted_model(run, folder)
+    prepared = load_prepared(run.task, run.dataset)
+    model = fitted_model(run, folder)
     with device.threads(run.threads):
         scored = score(model, prepared.data, prepared.split.test)
         if not np.isfinite(scored.probabilities[:, model.answers]).all():
             error = "Its answers for the test part are not finite. Lower lr."
-            run.track(None, started, error)
+            track_failure(run, started, error)
             return replace(failed, error=error)
         summary = replace(summarise(scored, run.variant), folds=ended["folds"])
-    with tempfile.TemporaryDirectory() as drawn:
-        if summary.horizons:
-            _draw(summary, Path(drawn))
-        run.track(model, started, folder=folder / MODEL, figures=Path(drawn), rows=[h.row for h in summary.horizons])
+    track_scores(run, started, model, folder / MODEL, summary)
     return summary
 
 

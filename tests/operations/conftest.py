@@ -11,9 +11,10 @@ os.environ.update(NO_TELEMETRY)
 
 @pytest.fixture(scope="session")
 def reference(tmp_path_factory, own_home):
-    """A project in which plain `dvc repro` has run, undisturbed."""
+    """A project in which every stage has run, undisturbed."""
     project = new_project(tmp_path_factory.mktemp("reference"))
-    project.repro()
+    project.run_in_one_process()
+    project.run("dvc", "commit", "--force")
     assert len(trained(project, "weights.safetensors")) == 2
     return project
 

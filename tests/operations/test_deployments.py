@@ -20,7 +20,7 @@ from roadstate.retries import retrying
 from tests.commands.test_page import CHROMIUM
 from tests.data.digitraffic_service import Service
 from tests.operations.processes import BIN, PATIENCE_S, Started, alive, free_ports, started, wait_for
-from tests.operations.projects import TRAIN, mlflow_runs, new_project, trained
+from tests.operations.projects import TRAIN, copy_of, mlflow_runs, trained
 from tests.pipeline.conftest import ROOT, Project
 
 
@@ -103,9 +103,9 @@ class Up:
 
 
 @pytest.fixture(scope="module")
-def up(tmp_path_factory, own_home):
+def up(tmp_path_factory, reference):
     folder, (prefect, mlflow) = tmp_path_factory.mktemp("up"), free_ports(2)
-    project = new_project(folder)
+    project = copy_of(reference, folder)
     project.environment |= {
         "PREFECT_API_URL": f"http://127.0.0.1:{prefect}/api",
         "PREFECT_HOME": str(project.home / "prefect"),
@@ -154,16 +154,18 @@ def test_schedules_follow_their_file_and_those_made_in_prefect_are_kept(up, tmp_
     assert "missing a required argument: 'data'" in up.project.run(*again, check=False).stderr
 
 
-def test_reproduce_gives_what_dvc_repro_gives_and_leaves_it_nothing_to_do(up, reference):
+def test_reproduce_runs_the_changed_stages_alone_and_leaves_dvc_repro_nothing_to_do(up, reference):
+    up.project.run("rm", "-rf", "data/valid", "data/models", "data/results", ".dvc/cache/runs")
     said = up.project.run("prefect", "deployment", "run", "reproduce/default", "--watch").stdout
     run_id = re.search(r"UUID: (\S+)", said)[1]
     locks = [yaml.safe_load((one.root / "dvc.lock").read_bytes())["stages"] for one in (up.project, reference)]
     assert trained(up.project) == trained(reference)
     assert up.project.results() == reference.results()
-    assert locks[0].keys() == locks[1].keys()
+    assert locks[0] == locks[1]
     assert up.project.repro() == []
 
-    wait_for(lambda: {task["name"] for task in up.of(run_id, "task_runs")} == set(locks[0]))
+    ran = {"validate-series@chinatown", TRAIN, TRAIN.replace("train", "evaluate")}
+    wait_for(lambda: {task["name"] for task in up.of(run_id, "task_runs")} == ran)
     wait_for(lambda: "checks passed" in up.logs(run_id))
     artifacts = {one["key"]: one["data"] for one in up.of(run_id, "artifacts")}
     assert "lightts" in artifacts["report"]
@@ -262,7 +264,7 @@ def test_a_grid_on_dask_with_a_tracking_server_and_a_lost_worker_equals_a_local_
     lock = yaml.safe_load((clone.root / "dvc.lock").read_bytes())
     del lock["stages"][TRAIN]
     (clone.root / "dvc.lock").write_text(yaml.safe_dump(lock))
-    clone.run("rm", "-r", "data/models/chinatown", ".dvc/cache/runs")
+    clone.run("rm", "-rf", "data/models/chinatown", ".dvc/cache/runs")
     clone.environment |= {name: value for name, value in up.project.environment.items() if name.startswith("PREFECT")}
     with ExitStack() as stack:
 

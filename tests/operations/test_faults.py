@@ -47,7 +47,7 @@ def test_a_full_disk_is_one_line_and_no_failed_model(clone, reference):
         resource.setrlimit(resource.RLIMIT_FSIZE, (16_000, 16_000))
 
     shutil.rmtree(clone.root / "data/models/chinatown/lightts")
-    stage = ["python", "-B", "-m", "pipeline.train", "series", "chinatown", "lightts"]
+    stage = ["python", "-B", "-m", "pipeline.train", "chinatown", "lightts"]
     full = subprocess.run(
         stage, cwd=clone.root, env=clone.environment, preexec_fn=fill_disk, capture_output=True, text=True
     )
@@ -77,16 +77,6 @@ def test_with_the_tracking_server_down_the_work_is_done_and_a_warning_says_so(cl
     clone.environment["MLFLOW_HTTP_REQUEST_MAX_RETRIES"] = "0"
     assert "chinatown lightts seed 1 is not in MLflow" in clone.run(*AGAIN).stderr
     assert trained(clone) == trained(reference)
-
-
-def test_the_runs_of_one_dvc_repro_nest_under_one_parent(reference):
-    runs = {run.info.run_name: run for run in mlflow_runs(reference)}
-    (parent,) = (run for name, run in runs.items() if name.startswith("dvc repro"))
-    for seed in (0, 1):
-        child = runs[f"chinatown lightts seed {seed}"]
-        assert child.data.tags["mlflow.parentRunId"] == parent.info.run_id
-        assert {"test_macro_f1", "validation_macro_f1"} <= child.data.metrics.keys()
-    assert {run.info.status for run in runs.values()} == {"FINISHED"}
 
 
 def test_a_remote_brings_the_results_to_another_checkout(clone, reference, tmp_path):

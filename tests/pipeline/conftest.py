@@ -12,24 +12,38 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parents[2]
-COPIED = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "dvc.yaml", "params.yaml", "pipeline", "src")
+COPIED = (
+    ".dvc/config",
+    ".dvc/.gitignore",
+    ".dvcignore",
+    ".gitignore",
+    "dvc.yaml",
+    "params.yaml",
+    "requirements.lock",
+    "pipeline",
+    "src",
+)
 NOTHING = {"datasets": [], "models": [], "seeds": 1, "ablate": {"datasets": [], "models": []}}
+TASKS = re.findall(r"^  download-(\w+):", (ROOT / "dvc.yaml").read_text(), re.MULTILINE)
 TINY = {
     "name": "tiny",
     "folds": 0,
+    **dict.fromkeys(TASKS, NOTHING),
     "series": NOTHING | {"datasets": ["chinatown"], "models": ["mtp"]},
-    "congestion": NOTHING,
-    "surface": NOTHING,
     "settings": {
         "mtp": {"series": {"textual": False, "width": 16, "epochs": 2, "min_steps": 10}},
         "lightts": {"series": {"epochs": 2, "min_steps": 10}},
     },
 }
 IN_ONE_PROCESS = """
+import gc
 from importlib import import_module
 from dvc.repo import Repo
 from networkx import topological_sort
+from pipeline.stage import name_plugins
 
+gc.set_threshold(200_000)
+name_plugins()
 for stage in reversed(list(topological_sort(Repo().index.graph))):
     module, *arguments = stage.cmd.split()[2:]
     getattr(import_module(module), module.partition(".")[2])(*arguments)
@@ -81,6 +95,11 @@ class Project:
     def run_in_one_process(self):
         """Run every stage of DVC's graph, paying for the imports once."""
         self.run("python", "-c", IN_ONE_PROCESS)
+
+    def outputs(self):
+        """The content of every file that the stages wrote."""
+        paths = [*self.root.glob("data/**/*"), *self.root.glob("reports/**/*")]
+        return {str(path.relative_to(self.root)): path.read_bytes() for path in paths if path.is_file()}
 
     def results(self, preset="tiny"):
         with (self.root / "reports" / preset / "results.csv").open() as file:

@@ -24,6 +24,7 @@ BEFORE, AFTER = (
 @pytest.fixture
 def params(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "pipeline", tmp_path / "pipeline")
+    shutil.copy(ROOT / "requirements.lock", tmp_path)
     monkeypatch.chdir(tmp_path)
     return Path(shutil.copy(ROOT / "params.yaml", tmp_path))
 
@@ -44,6 +45,12 @@ def test_only_the_presets_section_changes(params, newline):
     assert text.startswith(BEFORE.replace("\n", newline))
     assert text.endswith(AFTER.replace("\n", newline))
     assert preset_of(params) == preset_of(ROOT / "pipeline/presets/full.yaml")
+
+
+def test_a_task_that_a_preset_leaves_out_gets_empty_lists(params):
+    Path("pipeline/presets/mine.yaml").write_text("preset: {name: mine, folds: 0}")
+    use_preset("mine")
+    assert preset_of(params)["surface"]["ablate"]["models"] == []
 
 
 def test_going_back_restores_the_file(params):
@@ -78,7 +85,7 @@ def test_a_run_narrows_to_one_table(params):
     ]
     use_preset("full", "melbourne")
     configure()
-    assert [task["datasets"] for task in recipe("report.json")["tasks"].values()] == [["melbourne"], [], []]
+    assert [name for task in recipe("report.json")["tasks"].values() for name in task["datasets"]] == ["melbourne"]
     assert not recipe("report.json")["experiments"]
 
 
@@ -87,7 +94,7 @@ def test_paper_states_its_stride_and_has_the_papers_encoder(params):
     assert "stride of 1" in said
     assert "hours on one GPU" in said
     configure()
-    settings = recipe("surface/models/mmtransformer-paper.json")["settings"]
+    settings = recipe("eismoinfo/train/mmtransformer-paper.json")["fit"]["settings"]
     assert (settings["encoder"], settings["fine_tune"]) == (PAPER_ENCODER["encoder"], True)
 
 
@@ -97,8 +104,8 @@ def test_a_variant_that_equals_another_run_is_not_trained(params):
     tables = {(one["name"], one["dataset"], one["model"]): one["rows"] for one in recipe("report.json")["experiments"]}
     (concatenation,) = tables["attention", "simulated-winter", "mmtransformer-paper"]
     assert (concatenation["model"], concatenation["variant"]) == ("concatenation", "")
-    assert "concatenation" not in recipe("surface/ablate/simulated-winter/mmtransformer-paper.json")["variants"]
-    variants = recipe("series/ablate/chinatown/mtp-paper.json")["variants"]
+    assert "concatenation" not in recipe("simulated-winter/ablate/mmtransformer-paper.json")["variants"]
+    variants = recipe("chinatown/ablate/mtp-paper.json")["variants"]
     assert "lr=0.001" in variants
     assert not {"lr=0.0001", "width=128", "without-context"} & variants.keys()
 
@@ -111,6 +118,9 @@ def test_a_variant_that_equals_another_run_is_not_trained(params):
         ("branches:", "twigs:", "Unknown experiment 'twigs'"),
         ("datasets: [chinatown]", "datasets: [pems-sf]", "pems-sf is ablated"),
         ("branches: {}", "branches: {variants: {a: {visal: false}}}", "Unknown setting 'visal'"),
+        ("own_data: {}", "own_data: {metr-la: {task: congestion, path: a.csv}}", "Give yours another name"),
+        ("own_data: {}", "own_data: {../up: {task: congestion, path: a.csv}}", "cannot be used"),
+        ("melbourne,", "sydney,", "add it to own_data"),
         ("folds: 0", "folds: 1", "One fold"),
     ],
 )
@@ -119,3 +129,41 @@ def test_a_fault_in_params_is_named(params, old, new, message):
     params.write_text(params.read_text().replace(old, new))
     with pytest.raises(RoadstateError, match=message):
         configure()
+
+
+def recipes():
+    configure()
+    return {str(path.relative_to("data/recipes")): path.read_text() for path in Path("data/recipes").rglob("*.json")}
+
+
+def changed_by(path, old, new):
+    """The recipes that an edit changes."""
+    before = recipes()
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    after = recipes()
+    return {name for name in before if before[name] != after[name]}
+
+
+def test_a_locked_version_reaches_the_stages_that_use_the_library(params):
+    use_preset("quick")
+    lock = Path("requirements.lock")
+    assert changed_by(lock, "\nmlflow==", "\nmlflow==1") == set()
+    torch = changed_by(lock, "\ntorch==", "\ntorch==1")
+    assert {"chinatown/train/mtp.json", "chinatown/augment.json"} <= torch
+    assert not {"chinatown/download.json", "chinatown/validate.json", "chinatown/split.json"} & torch
+    lightgbm = changed_by(lock, "\nlightgbm==", "\nlightgbm==1")
+    assert "chinatown/train/gradient-boosting.json" in lightgbm
+    assert "chinatown/train/mtp.json" not in lightgbm
+    assert not any("not locked" in text for text in recipes().values())
+
+
+def test_a_setting_or_a_data_set_of_one_task_leaves_the_others_alone(params):
+    use_preset("quick")
+    horizons = changed_by(params, "[15, 30, 60]", "[15, 30]")
+    assert horizons == {"simulated-freeway/split.json", "simulated-freeway/encode.json"}
+    assert changed_by(params, "melbourne,", "melbourne, pems-sf,") == {"report.json"}
+
+
+def test_the_files_that_a_module_names_are_part_of_its_source(params):
+    assert any(name.endswith("templates/README.md.j2") for name in json.loads(recipes()["report.json"])["source"])

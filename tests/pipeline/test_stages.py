@@ -2,7 +2,6 @@
 
 import json
 import re
-from contextlib import contextmanager
 
 import pytest
 from mlflow import MlflowClient
@@ -20,20 +19,6 @@ def done(make_project):
     project.ran = project.repro()
     project.commit()
     return project
-
-
-@contextmanager
-def edited(project, name, old, new):
-    path = project.root / name
-    before = path.read_text()
-    assert old in before
-    path.write_text(before.replace(old, new, 1))
-    try:
-        project.run("python", "-m", "pipeline.configure")
-        yield set(json.loads(project.run("dvc", "status", "--json").stdout)) - {"configure"}
-    finally:
-        path.write_text(before)
-        project.run("dvc", "checkout", "--force", "configure")
 
 
 def test_every_kind_of_stage_runs_once(done):
@@ -67,6 +52,7 @@ def test_the_report_opens_with_findings_and_links_all_its_figures(done):
     assert f"| mtp | 1 | {float(done.results()[0]['accuracy']):.3f} |" in page
     assert "not run (0.759)" in page
     assert "<b>" not in page
+    assert (folder / re.search(r"\[Data Docs]\((.+?)\)", page)[1]).is_file()
     linked = sorted(re.findall(r"]\(figures/(.+)\)", page))
     assert linked == sorted(path.name for path in (folder / "figures").iterdir())
     assert len(linked) >= 5
@@ -99,14 +85,39 @@ def test_mlflow_holds_each_run_whole(done):
     assert [run.info.run_name for run in runs if run.info.status == "FAILED"] == ["chinatown mtp diverging seed 0"]
 
 
-def test_a_changed_baseline_leaves_mtp_and_its_ablations_alone(done):
-    with edited(done, "src/roadstate/models/networks/baselines/lightts.py", "\nimport", "\n# changed\nimport") as stale:
-        assert stale == {"train-series@chinatown-lightts", "evaluate-series@chinatown-lightts"}
+def test_the_runs_of_one_dvc_repro_nest_under_one_parent_that_shows_their_scores(done):
+    client = MlflowClient(f"sqlite:///{done.home / 'mlflow.db'}")
+    experiment = client.get_experiment_by_name("roadstate").experiment_id
+    runs = {run.info.run_name: run for run in client.search_runs([experiment])}
+    (parent,) = (run for name, run in runs.items() if name.startswith("dvc repro"))
+    for name in ("chinatown mtp seed 0", "chinatown lightts seed 0"):
+        assert runs[name].data.tags["mlflow.parentRunId"] == parent.info.run_id
+        assert parent.data.metrics[f"{name}/test_macro_f1"] == runs[name].data.metrics["test_macro_f1"]
+    assert parent.info.status == "FINISHED"
 
 
-def test_a_changed_table_reruns_the_report_alone(done):
-    with edited(done, "src/roadstate/study/score_tables.py", "best other", "best rival") as stale:
-        assert stale == {"report"}
+def test_an_edit_reruns_what_it_can_change_and_nothing_else(done):
+    """One baseline and one table can. Tracking, the cluster and the other tasks cannot."""
+    package = done.root / "src/roadstate"
+    edited = [
+        package / "models/networks/baselines/lightts.py",
+        package / "study/score_tables.py",
+        package / "data/download.py",
+        *package.glob("tracking/*.py"),
+        *package.glob("tasks/congestion/*.py"),
+        *package.glob("tasks/surface/*.py"),
+        *package.glob("features/weather/*.py"),
+        *package.glob("features/speeds/*.py"),
+        done.root / "pipeline/cluster.py",
+        done.root / "pipeline/tracking.py",
+    ]
+    for path in edited:
+        path.write_text(path.read_text() + "# changed\n")
+    done.run("python", "-m", "pipeline.configure")
+    stale = set(json.loads(done.run("dvc", "status", "--json").stdout))
+    done.run("git", "checkout", ".")
+    done.run("dvc", "checkout", "--force", "configure")
+    assert stale == {"configure", "train-series@chinatown-lightts", "evaluate-series@chinatown-lightts", "report"}
 
 
 def test_an_experiment_reruns_what_its_parameter_reaches(done):
@@ -119,11 +130,9 @@ def test_an_experiment_reruns_what_its_parameter_reaches(done):
     assert [row["model"] for row, old in zip(after, before, strict=True) if row != old] == ["lightts"]
 
 
-def test_another_copy_writes_the_same_report(done, make_project):
+def test_another_clone_writes_the_same_bytes_and_so_the_same_dvc_lock(done, make_project):
     other = make_project(models=["mtp", "lightts"], ablate=ABLATE)
     other.run_in_one_process()
-    first, second = (
-        {path.name: path.read_bytes() for path in one.root.glob("reports/**/*.*")} for one in (done, other)
-    )
-    assert "results.csv" in first
-    assert first == second
+    first, second = done.outputs(), other.outputs()
+    assert {"reports/tiny/results.csv", "data/validation/chinatown/index.html"} <= first.keys() == second.keys()
+    assert [name for name in first if first[name] != second[name]] == []

@@ -1,6 +1,7 @@
 """Put one of a checkout's presets into its params.yaml."""
 
 import io
+from collections import Counter
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ from roadstate.files import atomic_file
 from roadstate.models.registry import predictor_type
 
 PRESETS, EXPERIMENTS = "pipeline/presets", "pipeline/experiments.yaml"
-TASKS = ("series", "congestion", "surface")
 
 
 def _load(path: Path) -> Any:
@@ -20,6 +20,11 @@ def _load(path: Path) -> Any:
         return YAML().load(path)
     except YAMLError as error:
         raise RoadstateError(f"{path} is not valid YAML ({' '.join(str(error).split())[:200]}). Correct it.") from None
+
+
+def _plans(preset: Any) -> dict[str, Any]:
+    """By task."""
+    return {task: plan for task, plan in preset.items() if isinstance(plan, dict) and "datasets" in plan}
 
 
 def _covered(plan: Any, name: str, experiments: Any) -> dict[str, list[str]]:
@@ -31,7 +36,7 @@ def _covered(plan: Any, name: str, experiments: Any) -> dict[str, list[str]]:
 
 def narrow(preset: Any, table: str, experiments: Any) -> None:
     """Keep what one table needs, under a name of its own so that the whole report stays."""
-    plans = {task: preset[task] for task in TASKS}
+    plans = _plans(preset)
     tables = [name for task, plan in plans.items() for name in (task, *plan["datasets"]) if plan["datasets"]]
     tables += [name for plan in plans.values() for name in plan["ablate"].get("experiments", ())]
     if table not in tables:
@@ -50,8 +55,8 @@ def narrow(preset: Any, table: str, experiments: Any) -> None:
 
 def estimate(preset: Any, minutes: Any, experiments: Any) -> str:
     """From the minutes that one fit takes on each data set. A variant that turns out to be idle is counted too."""
-    fits = dict.fromkeys((name for task in TASKS for name in preset[task]["datasets"]), 0)
-    for plan in (preset[task] for task in TASKS):
+    fits: Counter[str] = Counter()
+    for plan in _plans(preset).values():
         for dataset, model in product(plan["datasets"], plan["models"]):
             if not predictor_type(model).rule:
                 fits[dataset] += plan["seeds"] * (1 + preset["folds"])
@@ -89,6 +94,9 @@ def use_preset(name: str, table: str | None = None) -> str:
     if not isinstance(_load(params), dict):
         raise RoadstateError(f"{params} has no sections. Restore it with `git checkout params.yaml`.")
     preset = chosen["preset"]
+    # dvc.yaml reads the lists of every task, also of one that this preset leaves out.
+    for task in _plans(_load(params).get("preset") or {}):
+        preset.setdefault(task, {"datasets": [], "models": [], "seeds": 1, "ablate": {"datasets": [], "models": []}})
     if table:
         narrow(preset, table, experiments)
     section, writer = io.StringIO(), YAML()

@@ -57,13 +57,14 @@ def register(folder: Path, data: Data, name: str, run_id: str, tags: Mapping[str
     from roadstate.operations.pyfunc_export import save_pyfunc
 
     check_name(name)
+    model = load(folder)
     with reaching_registry(), tempfile.TemporaryDirectory() as scratch:
         client, files = open_tracking()[0], Path(scratch, "files")
         save_pyfunc(Path(shutil.copytree(folder, Path(scratch, "model"))), data, files / PYFUNC)
-        save_record(Reference.of(load(folder), data), files / REFERENCE / REFERENCE)
+        save_record(Reference.of(model, data), files / REFERENCE / REFERENCE)
         client.log_artifacts(run_id, str(files))
         if not client.search_registered_models(f"name = '{name}'"):
-            client.create_registered_model(name, {"task": data.task})
+            client.create_registered_model(name, {"task": model.task.name})
         source = f"{client.get_run(run_id).info.artifact_uri}/{PYFUNC}"
         return str(client.create_model_version(name, source, run_id, dict(tags)).version)
 

@@ -10,7 +10,7 @@ from typing import Any
 from filelock import FileLock
 
 from roadstate.api.fit import fit
-from roadstate.api.inputs import load, read_data
+from roadstate.api.inputs import load, read_data, task_for
 from roadstate.data.expectations import Findings, validate
 from roadstate.data.suites import SUITES
 from roadstate.data.types import Data
@@ -114,9 +114,10 @@ def retrain(
     """
     say(f"Reading {data}.")
     table = read_data(data, dict(options or {}))
-    name = name or table.task
+    task = task_for(table, dict(options or {})).name
+    name = name or task
     registry.check_name(name)
-    training = {"model": model, "seed": seed, "settings": dict(settings or {})}
+    training = {"task": task, "model": model, "seed": seed, "settings": dict(settings or {})}
     with FileLock(home() / "registry" / f"{name}.lock"):
         say(f"Validating it. The Data Docs go to {data_docs(name) / 'index.html'}.")
         findings = _validated(table, data_docs(name), allow_poor_data)

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from filelock import FileLock
 
-from roadstate.api.inputs import read_data
+from roadstate.api.inputs import read_data, task_for
 from roadstate.api.outputs import check_outputs
 from roadstate.api.predict import predict
 from roadstate.errors import RoadstateError
@@ -45,7 +45,7 @@ def _champion(name: str | None, data: str | Path, options: dict[str, Any]) -> re
     """With no name: the only champion there is, or else the one named for the data's task."""
     names = list(registry.champion_versions())
     if not name and names:
-        name = names[0] if len(names) == 1 else read_data(data, options).task
+        name = names[0] if len(names) == 1 else task_for(read_data(data, options), options).name
     if champion := name and registry.load_champion(name):
         return champion
     others = f", or give one of these as the name: {', '.join(names)}" if names else ""

@@ -1,14 +1,12 @@
-"""Where our default models' scores come from: our additions, or the papers' mechanisms."""
+"""Where our own models' scores come from: our additions, or the papers' mechanisms."""
 
 from statistics import fmean
 
 from roadstate.evaluation.statistics import Estimate
-from roadstate.models.registry import member_names
 from roadstate.reporting.markdown import Markdown
 from roadstate.study.cells import table
-from roadstate.study.findings import real_groups
+from roadstate.study.findings import MMTRANSFORMER, MTP, real_groups
 from roadstate.study.results import Results
-from roadstate.tasks.registry import TASKS, task_type
 
 OURS, PAPERS = "ours", "the paper's"
 PARTS = {
@@ -40,7 +38,8 @@ def _gains(results: Results, model: str, setting: str) -> list[Estimate]:
 def attribution(results: Results) -> Markdown:
     """A row for each part that an ablation on real data took away, the largest gain first."""
     rows = []
-    for model in dict.fromkeys(member_names(task_type(task).default_model)[0] for task in TASKS):
+    ablated = dict.fromkeys(group.model for group in results.finished if group.variant)
+    for model in (name for name in ablated if name not in (MTP, MMTRANSFORMER)):
         found = {part: gains for setting, part in PARTS.items() if (gains := _gains(results, model, setting))}
         means = {part: fmean(gain.mean for gain in gains) for part, gains in found.items()}
         for whose, name in sorted(means, key=means.__getitem__, reverse=True):

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from roadstate.data.sources import SOURCES
 from roadstate.reporting.figures import horizon_name
 from roadstate.study.results import Group, Results, is_real
 from roadstate.tasks.registry import task_type
@@ -15,6 +14,10 @@ class Dataset:
     """One data set of the study."""
 
     name: str
+    task: str
+    credit: str
+    data_docs: str
+    """The path of its Data Docs, from the report."""
     models: dict[str, dict[str, Any]]
     """Each with the settings in which this run departs from the model's own."""
     sizes: dict[str, int]
@@ -25,16 +28,6 @@ class Dataset:
     """The class and the text of each example that has one."""
     pictures: dict[str, Path]
     """The figures that earlier stages drew: any of `examples`, `learned` and `rollout`."""
-
-    @property
-    def task(self) -> str:
-        """The task that it is for."""
-        return SOURCES[self.name].task
-
-    @property
-    def credit(self) -> str:
-        """Whose data it is."""
-        return SOURCES[self.name].credit
 
     def groups(self) -> list[Group]:
         """Its models, with the task's default first."""

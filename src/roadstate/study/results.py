@@ -19,7 +19,7 @@ class Group(NamedTuple):
 
 def is_real(dataset: str) -> bool:
     """Simulated data decides no claim, and gives no headline."""
-    return not SOURCES[dataset].about.simulated
+    return not (dataset in SOURCES and SOURCES[dataset].about.simulated)
 
 
 class Results:
