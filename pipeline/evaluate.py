@@ -7,7 +7,7 @@ from typing import Any
 from pipeline.cluster import each_run
 from pipeline.runs import Run, load_prepared, planned_runs
 from pipeline.scoring import SUMMARIES, fitted_model, metrics, score_run
-from pipeline.stage import PLOTS, RESULTS, Recipe, read_recipe, run_stage, write_json
+from pipeline.stage import PLOTS, RESULTS, read_recipe, run_stage, write_json
 from roadstate.evaluation.summary import Summaries, Summary
 from roadstate.files import atomic_folder
 from roadstate.records import save_record
@@ -30,11 +30,11 @@ def _confusion_plot(summary: Summary) -> list[dict[str, Any]]:
     ]
 
 
-def _draw_pictures(run: Run, pictures: Recipe, folder: Path) -> None:
-    """Their module goes by name, so that only the models that have pictures depend on it."""
-    draw = import_module(pictures["module"]).draw_pictures
+def _draw_pictures(run: Run, module: str, examples: int, folder: Path) -> None:
+    """The module goes by name, so that only the models that have such pictures depend on it."""
+    model = fitted_model(run, run.trained_folder)
     with device.threads(run.threads):
-        draw(fitted_model(run, run.trained_folder), load_prepared(run.task, run.dataset), pictures["examples"], folder)
+        import_module(module).draw_pictures(model, load_prepared(run.task, run.dataset), examples, folder)
 
 
 def evaluate(dataset: str, model: str) -> None:
@@ -44,8 +44,9 @@ def evaluate(dataset: str, model: str) -> None:
     first = next((summary for summary in summaries if not summary.error), summaries[0])
     with atomic_folder(RESULTS / dataset / model) as draft:
         save_record(Summaries(tuple(summaries)), draft / SUMMARIES)
-        if recipe["pictures"] and not first.error:
-            _draw_pictures(runs[first.seed], recipe["pictures"], draft)
+        if not first.error:
+            for module, examples in recipe["pictures"].items():
+                _draw_pictures(runs[first.seed], module, examples, draft)
     write_json(RESULTS / dataset / f"{model}.json", metrics(summaries))
     write_json(PLOTS / dataset / f"{model}-confusion.json", _confusion_plot(first))
     write_json(PLOTS / dataset / f"{model}-curve.json", [{"epoch": n} | row for n, row in enumerate(first.curve, 1)])

@@ -116,9 +116,11 @@ def _hashes(module: str, path: Path) -> dict[str, str]:
     for entry in path.parent.iterdir() if "." in module else ():
         if (entry / "__init__.py").exists() or entry.suffix == ".py" or entry.name == "__pycache__":
             continue
-        parts = [entry, *entry.rglob("[!.]*")]
-        if any(part.name in named for part in parts):
-            for file in filter(Path.is_file, parts):
+        files = [file for file in (entry, *entry.rglob("[!.]*")) if file.is_file()]
+        # A template may include others of its kind.
+        kinds = {file.suffix for file in files if named & {entry.name, file.name}}
+        for file in files:
+            if file.suffix in kinds:
                 hashes[f"{module} {file.relative_to(path.parent).as_posix()}"] = file_hash(file)
     return hashes
 

@@ -7,11 +7,14 @@ from pipeline.imports import code_of
 from pipeline.plan import Params
 from pipeline.stage import Recipe
 from roadstate.features.blocks import InputSettings
-from roadstate.features.modality import ModalitySettings, modality_types
-from roadstate.models.registry import MODELS, model_class, model_settings, predictor_type, task_defaults
+from roadstate.features.frames.modality import FrameSettings
+from roadstate.features.modality import modality_types
+from roadstate.features.text.modality import TextSettings
+from roadstate.models.registry import MODELS, member_names, model_class, model_settings, predictor_type, task_defaults
+from roadstate.models.supplements.base import supplement_types
 from roadstate.tasks.registry import task_type
 
-PICTURES = "roadstate.study.pictures"
+PICTURES = {TextSettings: "roadstate.study.learned_images", FrameSettings: "roadstate.study.pictures"}
 
 
 def _settings(params: Params, task: str, model: str, variant: dict[str, Any] | None = None) -> Any:
@@ -38,8 +41,10 @@ def departures(params: Params, task: str, model: str) -> dict[str, Any]:
 
 def _modules(task: str, model: str, settings: Any) -> list[str]:
     """The code that a model reaches by name, and not by an import."""
-    parts = [task_type(task), predictor_type(model).fit, *modality_types(settings).values()]
-    parts += [model_class(model)]
+    kind = task_type(task)
+    parts = [kind, *(supplement_types(kind).values() if settings.supplements else ())]
+    for name in (model, *member_names(model)):
+        parts += [model_class(name), predictor_type(name).fit]
     return [part.__module__ for part in parts]
 
 
@@ -58,23 +63,25 @@ def train_recipe(params: Params, task: str, model: str) -> Recipe:
     return {"fit": fit, "seeds": params.preset.tasks[task].seeds, "folds": params.preset.folds}
 
 
-def _takes_modalities(model: str) -> bool:
-    return issubclass(predictor_type(model).Settings, ModalitySettings)
+def _pictures(model: str) -> list[str]:
+    """The modules that draw what a model makes of its text or frames. Empty for a model with neither."""
+    kinds = [predictor_type(member).Settings for member in member_names(model)]
+    return [module for base, module in PICTURES.items() if any(issubclass(kind, base) for kind in kinds)]
 
 
 def evaluate_recipe(params: Params, task: str, model: str) -> Recipe:
-    """A model that takes text, images or frames also draws what it makes of them."""
-    modules = ["pipeline.evaluate"]
-    pictures = None
-    if _takes_modalities(model):
-        modules.append(PICTURES)
-        pictures = {"module": PICTURES, "examples": params.augment.examples}
-    return {"train": train_recipe(params, task, model), "pictures": pictures, **code_of(modules)}
+    """It holds the recipe of `train`, which names the runs."""
+    pictures = _pictures(model)
+    return {
+        "train": train_recipe(params, task, model),
+        "pictures": dict.fromkeys(pictures, params.augment.examples),
+        **code_of(["pipeline.evaluate", *pictures]),
+    }
 
 
 def augment_recipe(params: Params, task: str) -> Recipe:
     """The first registered model with text or frames decides those, so that a longer list of models changes nothing."""
-    model = next((name for name in MODELS if task in task_defaults(name) and _takes_modalities(name)), None)
+    model = next((name for name in MODELS if task in task_defaults(name) and _pictures(name)), None)
     if model is None:
         return {"model": None}
     settings = _settings(params, task, model)

@@ -13,7 +13,7 @@ from roadstate.artifacts.folder import load_model
 from roadstate.evaluation.scoring import score
 from roadstate.evaluation.summary import Summary, summarise
 from roadstate.models.model import Model
-from roadstate.tasks.scores import MEASURES
+from roadstate.tasks.scores import MEASURES, VALUE_MEASURES
 from roadstate.training import device
 
 SUMMARIES = "summaries"
@@ -49,7 +49,7 @@ def metrics(summaries: list[Summary]) -> dict[str, float]:
     """For DVC: the means over the seeds that finished, by horizon, and the count of those that did not."""
     values: dict[str, list[float]] = {}
     for part in (part for summary in summaries for part in summary.horizons):
-        for name in (*MEASURES, "onset_average_precision"):
+        for name in (*MEASURES, *VALUE_MEASURES, "onset_average_precision"):
             if name in part.row:
                 key = name if part.minutes is None else f"{name}_{part.minutes}min"
                 values.setdefault(key, []).append(part.row[name])

@@ -23,7 +23,7 @@ preset:
         t-sne: {datasets: [chinatown]}
   congestion:
     datasets: [metr-la, pems-bay-16]
-    models: [mtp, mtp-paper, gradient-boosting, persistence, tst, shapenet, patchtst, svp-t, lightts, moderntcn, cafo, interpgn]
+    models: [mtp, mtp-paper, gradient-boosting, persistence, usual, tst, shapenet, patchtst, svp-t, lightts, moderntcn, cafo, interpgn]
     seeds: 3
     ablate:
       datasets: [metr-la, pems-bay-16]
@@ -37,7 +37,7 @@ preset:
         t-sne: {datasets: [metr-la]}
   surface:
     datasets: [eismoinfo, simulated-winter]
-    models: [mmtransformer, mmtransformer-paper, concatenation, gradient-boosting, persistence]
+    models: [mmtransformer, mmtransformer-paper, concatenation, gradient-boosting, persistence, usual]
     seeds: 3
     ablate:
       datasets: [eismoinfo, simulated-winter]

@@ -25,7 +25,7 @@ preset:
         t-sne: {datasets: [chinatown]}
   congestion:
     datasets: [metr-la, pems-bay]
-    models: [mtp-paper, tst, shapenet, patchtst, svp-t, lightts, moderntcn, cafo, interpgn, persistence]
+    models: [mtp-paper, tst, shapenet, patchtst, svp-t, lightts, moderntcn, cafo, interpgn, persistence, usual]
     seeds: 15
     ablate:
       datasets: [metr-la]
@@ -33,7 +33,7 @@ preset:
       experiments: {t-sne: {}}
   surface:
     datasets: [eismoinfo, simulated-winter]
-    models: [mmtransformer-paper, concatenation, persistence]
+    models: [mmtransformer-paper, concatenation, persistence, usual]
     seeds: 15
     ablate:
       datasets: [eismoinfo, simulated-winter]

@@ -18,7 +18,7 @@ preset:
         t-sne: {features: 200}
   congestion:
     datasets: [simulated-freeway]
-    models: [mtp, gradient-boosting, persistence]
+    models: [mtp, gradient-boosting, persistence, usual]
     seeds: 1
     ablate:
       datasets: [simulated-freeway]
@@ -26,7 +26,7 @@ preset:
       experiments: {context: {}, encoding: {}, undersampling: {}}
   surface:
     datasets: [simulated-winter]
-    models: [mmtransformer, gradient-boosting, persistence]
+    models: [mmtransformer, gradient-boosting, persistence, usual]
     seeds: 1
     ablate:
       datasets: [simulated-winter]

@@ -1,6 +1,7 @@
 import json
 import re
 from dataclasses import asdict, replace
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -142,6 +143,7 @@ def test_docs_name_their_data_set_and_are_the_same_each_time(tmp_path):
     for path, page in pages[0].items():
         assert "<h1>Data Docs of Ring &lt;3&gt;</h1>" in page
         assert "asset: None" not in page
+        assert not re.search(f"{datetime.now(UTC):%Y-?%m-?%d}", page)
         for link in re.findall(r'href="([\w./-]+/[\w-]+\.html)"', page):
             assert (tmp_path / "first" / path.parent / link).is_file()
 

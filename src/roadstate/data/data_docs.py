@@ -12,7 +12,7 @@ from roadstate.files import atomic_folder, check_replaceable, write_text
 FINDINGS_PAGE = "validations/findings.html"
 _INERT = str.maketrans({"<": "‹", ">": "›", '"': "”", "'": "’"})
 _REMOTE = re.compile(r"<(script|style)\b.*?</\1>|<(link|img)\b[^>]*>", re.DOTALL)
-_BY_CHANCE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{8}T\d{6}\.\d{6}Z")
+_BY_CHANCE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{8}T\d{6}\.\d{6}Z|[\d-]{10}T[\d:]{8}Z")
 """Random ids and the time of the run, without which the same data gives the same pages."""
 _STYLE = """<style>
 body { font: 15px/1.4 system-ui, sans-serif; max-width: 64em; margin: 2em auto; padding: 0 1em }

@@ -11,6 +11,7 @@ import torch
 
 from roadstate.errors import RoadstateError
 from roadstate.features.embeddings import EmbeddingCache
+from roadstate.features.hub import newest_revision
 
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 MAX_TOKENS = 128
@@ -29,10 +30,8 @@ def pinned(encoder: str) -> str:
         return str(Path(encoder).resolve())
     if "@" in encoder:
         return encoder
-    from huggingface_hub import hf_hub_download
-
     try:
-        return f"{encoder}@{Path(hf_hub_download(encoder, 'config.json')).parent.name}"
+        return f"{encoder}@{newest_revision(encoder)}"
     except (OSError, ValueError) as error:
         raise _unavailable(encoder, "text_encoder") from error
 
