@@ -147,6 +147,11 @@ def test_a_matrix_with_no_times_needs_its_start_and_step(load, refusal, write, t
         assert_array_equal(data.speed_mph, speeds)
 
 
+def test_an_empty_row_of_a_matrix_is_a_step_and_an_empty_line_is_none(load):
+    data = load("A,B\n50,51\n\n,\n52,53\n", start="2024-01-20", step_min=5)
+    assert_array_equal(data.speed_mph[:, 0], [50, NAN, 52])
+
+
 def test_a_file_for_each_weekday_runs_on_in_the_order_of_their_numbers(load, write, tmp_path):
     for day in (9, 10):
         write(f"{day}.5,50.5\n" * 24, f"train/{day}.csv")

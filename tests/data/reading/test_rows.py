@@ -40,7 +40,7 @@ def test_lanes_in_other_layouts(load, content):
 @pytest.mark.parametrize(
     "content",
     [
-        each_step("site,travel_direction,speed", "A,NB,12", "A,SB,66"),
+        each_step("site,travel_direction,speed", "A,NB,12", "A,SB,66").replace("NB", "nb.", 1),
         each_step("Zählstelle,Richtung,Spur,speed", "A,NB,1,10", "A,NB,2,14", "A,SB,1,66"),
         each_step("site,lane,speed", "A,NB1,10", "A,NB2,14", "A,SB1,66"),
         each_step("site,NB Speed,SB Speed", "A,12,66"),

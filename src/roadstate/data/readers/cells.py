@@ -1,6 +1,7 @@
 """From cells to numbers and to coded text, whether a file stored them as text or typed."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ import polars as pl
 BLANKS = ("", "na", "n/a", "n.a.", "nan", "null", "nat", "<na>", "#n/a", "-", "--", "–", "—", "?", ".")
 """The spellings of a missing value, in lower case."""
 
-_UNIT = r"(?i)\s*(mph|km/?h|kph|m/?s|kn|kt|hpa|deg|[°º]\s?[cf]?|%|mm|cm|m)$"
+_UNIT = r"(?i)\s*(mph|km/?h|kph|m/?s|kn|kt|hpa|deg|[°º]\s?[cf]?|%|mm|cm|m|s)$"
 _NUMBER = re.compile(r"[-+−(]?(\d[\d.,'’\s]*|[.,]\d+)([eE][-+]?\d+)?\)?")
 _GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+$" for mark in ".,"}
 
@@ -99,6 +100,10 @@ def names(cells: pl.Series) -> pl.Series:
     return text(text(cells).str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " "))
 
 
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+
+
 def natural_order(name: str) -> str:
     """A key by which 9 sorts before 10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
@@ -135,6 +140,12 @@ class Coded:
         """The column with each name replaced. Names that become equal merge."""
         merged = Coded.of(spellings)
         return Coded(merged.names, self.spread(merged.codes, -1))
+
+    def unified(self) -> "Coded":
+        """The column with the commonest spelling for names that differ only in case or a last stop."""
+        by_count = sorted(zip(self.counts(), self.names, strict=True))
+        commonest = {_plain(name): name for _, name in by_count}
+        return self.respelled(pl.Series([commonest[_plain(name)] for name in self.names], dtype=pl.String))
 
     def _picked(self, kept: np.ndarray) -> "Coded":
         """The column with the names at the positions `kept`, in that order. Cells of other names become empty."""

@@ -136,7 +136,9 @@ def _settle_site(sheet: Sheet, flagged: bool) -> None:
             del roles["site"]
     named = [n for n in sheet.others() if stem(table.header[n]) in ROLES["site"] and n != roles.get("case")]
     sensors = [
-        n for n in named if says(table.header[n], "sensor|detector") and all(len(c) < 3 for c in table.sample(n))
+        n
+        for n in named
+        if says(table.header[n], "sensor|detector") and all(len(c.removesuffix(".0")) < 3 for c in table.sample(n))
     ]
     if len(named) == 2 and len(sensors) == 1 and "lane" not in roles and not flagged:  # numbered within their station
         roles |= {"lane": sensors[0], "site": next(n for n in named if n not in sensors)}

@@ -160,9 +160,16 @@ def _parse(block: str, separator: str, width: int, name: str) -> pl.DataFrame:
     return pl.read_csv(content, separator=separator, infer_schema=False, truncate_ragged_lines=True)
 
 
-def _batches(path: Path, encoding: str, separator: str, skip: int, width: int | None) -> Iterator[pl.DataFrame]:
-    """The rows after `skip` lines, as text. With no header to give a `width`, a batch is as wide as it needs."""
+def _batches(
+    path: Path, encoding: str, separator: str, skip: int, width: int | None, whole: bool
+) -> Iterator[pl.DataFrame]:
+    """The rows after `skip` lines, as text. With no header to give a `width`, a batch is as wide as it needs.
+
+    If `whole`, a line with no separator is no row.
+    """
     for block in _blocks(path, encoding, separator, skip):
+        if whole:
+            block = "".join(line for line in block.splitlines(keepends=True) if separator in line.strip(" \n"))
         if width is None:
             needed = 1 + max(line.count(separator) for line in block.split("\n"))
             limits.COLUMNS.check(needed if separator != SPACES else needed // 4, path.name)
@@ -186,5 +193,6 @@ def text_tables(path: Path, context: Context) -> list[Table]:
     if (layout := find_layout(rows)) is None:
         return []
     width = len(layout.header) if layout.header else None
-    batches = partial(_batches, path, encoding, separator, starts[layout.start], width)
+    whole = bool(context.options.start) and len(rows[layout.start - bool(width)]) > 1
+    batches = partial(_batches, path, encoding, separator, starts[layout.start], width, whole)
     return [laid_out(path, rows, layout, batches, separator, context)]

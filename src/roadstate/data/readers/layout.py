@@ -17,7 +17,8 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _UNIT_CELL = re.compile(
-    r"[(\[].*[)\]]|(°|deg ?)?[cf]|mph|kph|km/?h|m/?s|kn|[kcm]?m|k?g|hpa|deg|°|%|utc|units?", re.IGNORECASE
+    r"[(\[].*[)\]]|(°|deg ?)?[cf]|mph|kph|km/?h|m/?s|kn|[kcm]?m|k?g|hpa|deg|°|%|s|sec|min|veh(/h)?|utc|units?",
+    re.IGNORECASE,
 )
 
 

@@ -45,7 +45,7 @@ def case_shape(sheets: list[Sheet], context: Context) -> str:
         if keeps_label and steps is None:
             doubt = f"{table.name} repeats its ids. Its rows may be the steps of each id's series, or a series each."
             raise Question(doubt, "--cases id", "--cases row")
-        return "id" if keeps_label else "row"
+        return "id" if keeps_label or steps not in (None, sheet.roles.get("time")) else "row"
     labels = [{*one.table.sample(one.roles["label"])} if "label" in one.roles else {one.table.folder} for one in sheets]
     classes = set().union(*labels)
     if len(classes) < 2 or any(len(found) > 1 for found in labels) or len(table.head) < 2:
@@ -62,7 +62,8 @@ def _in_order(sheet: Sheet, rows: pl.DataFrame, context: Context) -> pl.DataFram
     if np.isnan(order).all():
         times = cells.Coded.of(rows.to_series(steps))
         order = times.spread(parse_times(times.names, None, context)[0], np.nan)
-    return rows[np.argsort(order, kind="stable")]
+    context.leave_out("no step", np.count_nonzero(np.isnan(order)))
+    return rows[np.argsort(order, kind="stable")[: np.count_nonzero(~np.isnan(order))]]
 
 
 def long_cases(sheet: Sheet, shape: str, by_folder: bool, context: Context) -> Cases:
@@ -81,6 +82,8 @@ def long_cases(sheet: Sheet, shape: str, by_folder: bool, context: Context) -> C
     cases = cases.sorted()
     context.leave_out("no id", np.count_nonzero(cases.codes < 0))
     rows = rows.with_columns(case=cases.codes).filter(pl.col("case") >= 0)
+    if not rows.height:
+        raise RoadstateError(f"{table.name} has no row with both an id and a step. Check its columns.")
     if steps is not None and rows.n_unique(["case", rows.columns[steps]]) < rows.height:
         raise Question(f"{table.name} has several rows for one case and step.", "--cases row")
     places = rows.select(pl.int_range(pl.len()).over("case")).to_series().to_numpy()

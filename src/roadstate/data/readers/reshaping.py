@@ -31,11 +31,11 @@ def _numbered(columns: list[pl.Series]) -> pl.DataFrame:
 
 def _first_row_is_ids(table: Table) -> bool:
     """Whether a bare matrix begins with a row of distinct whole numbers that are unlike the rest."""
-    top, *below = table.head
-    if not below or len(set(top)) < len(top) or not all(map(str.isdigit, top)):
+    block = pl.DataFrame(table.head[:20], orient="row")
+    top, *below = cells.number_block(block[:, : len(table.head[0]) - (not table.head[0][-1])], table.decimal)[0]
+    if not below or len(top) < 2 or len(set(top)) < len(top) or (top % 1 != 0).any():
         return False
-    rest = cells.numbers(pl.Series([cell for row in below[:20] for cell in row]), table.decimal)[0]
-    return len(top) > 1 and (min(map(int, top)) > max(10 * np.nanmax(rest, initial=0), 999) or top[:2] == ["0", "1"])
+    return top.min() > max(10 * np.nanmax(below, initial=0), 999) or top[:2].tolist() == [0, 1]
 
 
 def _with_times(table: Table, context: Context) -> Table:
@@ -46,7 +46,8 @@ def _with_times(table: Table, context: Context) -> Table:
         raise Question(doubt, f"--start {options.start or '2024-01-01T00:00'} --step-min {options.step_min or 5:g}")
     start, step = flag_time(options.start, "--start", context)[0], round(60 * options.step_min)
     skip = int(not any(table.header) and _first_row_is_ids(table))
-    names = table.head[0] if skip else [name or str(n) for n, name in enumerate(table.header)]
+    names = [name.removesuffix(".0") for name in table.head[0]] if skip else table.header
+    names = names if any(names) else [str(column) for column in range(len(names))]
     frame = pl.concat(batch[:, : len(names)] for batch in table.batches()).slice(skip)
     steps = context.steps_counted + np.arange(frame.height) // (table.rows_per_step or 1)
     context.steps_counted = int(steps[-1]) + 1

@@ -114,7 +114,7 @@ class Rows:
 
     def _sites(self, lanes: Coded) -> Coded:
         """The sites in natural order. Two directions of one id are two sites."""
-        sites, parts = Coded.join(self._keys.pop("site")), Coded.join(self._keys.pop("part"))
+        sites, parts = Coded.join(self._keys.pop("site")), Coded.join(self._keys.pop("part")).unified()
         spellings = cells.names(sites.names).str.replace(r"^'([=+\-@])", "$1")  # as our own output guards them
         if spellings.str.contains(r"^\d+\.0$").all():  # whole numbers that went through a float
             spellings = spellings.str.strip_suffix(".0")

@@ -121,13 +121,18 @@ def _decimal(head: Cells, name: str, separator: str, context: Context) -> str:
     return "comma" if separator == ";" and not points else "point"
 
 
-def _tidy(batches: Batches, name: str, header: list[str] | None, width: int) -> Iterator[pl.DataFrame]:
-    """Batches without empty rows or repeats of the header, as joined files have them."""
+def _tidy(
+    batches: Batches, name: str, header: list[str] | None, width: int, keep_empty: bool
+) -> Iterator[pl.DataFrame]:
+    """Batches without empty rows or repeats of the header, as joined files have them.
+
+    In a matrix with no times an empty row is a step, and stays.
+    """
     named = [column for column, cell in enumerate(header or ()) if cell and not cells.is_number(cell)][:3]
     with faults_of(name):
         for frame in batches():
             frame = frame.with_columns(pl.lit(None, pl.String).alias(str(n)) for n in range(frame.width, width))
-            if frame.to_series().null_count():
+            if frame.to_series().null_count() and not keep_empty:
                 frame = frame.filter(~pl.all_horizontal(pl.all().is_null()))
             if header and named and frame.to_series(named[0]).str.contains(header[named[0]], literal=True).any():
                 same = (pl.nth(n).str.strip_chars("\ufeff ").eq_missing(header[n]) for n in named)
@@ -145,7 +150,7 @@ def laid_out(path: Path, rows: Cells, layout: Layout, batches: Batches, separato
         path=path,
         header=layout.header or [""] * width,
         head=head,
-        batches=partial(_tidy, batches, path.name, layout.header, width),
+        batches=partial(_tidy, batches, path.name, layout.header, width, keep_empty=bool(context.options.start)),
         dates=layout.dates if (layout.dates or 0) < width else None,
         title=layout.title,
         decimal=_decimal(head, path.name, separator, context),
