@@ -17,7 +17,9 @@ import torch
 from roadstate.data.reading import read
 from roadstate.data.simulators import winter
 from roadstate.features.embeddings import EmbeddingCache
-from roadstate.features.frames.modality import Frames, encode_frames, window_frames
+from roadstate.features.frames.encoding import Encoding, Shot
+from roadstate.features.frames.modality import Frames
+from roadstate.features.frames.windows import window_frames
 from roadstate.models.registry import model_settings
 
 BATCH = 64
@@ -40,14 +42,15 @@ def main() -> None:
         winter.write(folder / "data", sites=2, days=3, size=(arguments.width, arguments.height))
         data, settings = read(folder / "data"), model_settings("mmtransformer", "surface", {"window": 5})
         # Fitting on a few samples also loads the encoder, which neither side should pay for.
-        frames = Frames.fit(None, data, lambda _: {}, np.arange(8), settings, EmbeddingCache((folder / "warm",)))
+        frames = Frames.fit(data, lambda _: {}, np.arange(8), settings, EmbeddingCache((folder / "warm",)))
         assert frames is not None
+        encoding = Encoding(frames.encoder, frames.size, frames.bfloat16)
         batches = np.array_split(np.arange(16, data.state.size), data.state.size // BATCH)
 
         def per_window() -> None:
             for index in batches:
                 numbers = window_frames(data, index, settings.window)
-                encode_frames([data.frame_paths[n] for n in numbers[numbers >= 0]], frames.encoder, frames.size)
+                encoding.encode([Shot(data.frame_paths[n], None) for n in numbers[numbers >= 0]])
 
         def cached() -> None:
             inputs = frames.attach(data, lambda _: {}, EmbeddingCache((folder / "cache",)))

@@ -10,13 +10,14 @@ from roadstate.data.images.files import load_frame
 from roadstate.data.types import About, Site, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.features.embeddings import EmbeddingCache
-from roadstate.features.frames import modality as frames
 from roadstate.features.frames.encoder import VIT_TINY, pinned
+from roadstate.features.frames.encoding import Encoding
 from roadstate.features.frames.modality import Frames
 from roadstate.models.registry import model_settings
+from tests.images.pictures import scene
 
 STEPS, SIZE = 30, (48, 32)
-SETTINGS = model_settings("mmtransformer", "surface", {"window": 3})
+SETTINGS = model_settings("mmtransformer", "surface", {"window": 3, "bfloat16": False})
 RAMP = Image.linear_gradient("L").resize((300, 200))
 
 
@@ -46,18 +47,18 @@ def cache(tmp_path):
 @pytest.fixture
 def encoded(monkeypatch):
     """The numbers of the frames that go through the encoder."""
-    numbers, encode = [], frames.encode_frames
+    numbers, encode = [], Encoding.encode
 
-    def counting(paths, *rest):
-        numbers.extend(int(Path(path).stem) for path in paths)
-        return encode(paths, *rest)
+    def counting(encoding, shots):
+        numbers.extend(int(Path(shot.path).stem) for shot in shots)
+        return encode(encoding, shots)
 
-    monkeypatch.setattr(frames, "encode_frames", counting)
+    monkeypatch.setattr(Encoding, "encode", counting)
     return numbers
 
 
 def fit(data, cache):
-    return Frames.fit(None, data, None, np.arange(10), SETTINGS, cache)
+    return Frames.fit(data, None, np.arange(10), SETTINGS, cache)
 
 
 def batch(modality, data, cache, *index):
@@ -101,9 +102,9 @@ def test_data_without_frames(data, cache):
 
 @pytest.mark.parametrize(("own", "used"), [((640, 480), (256, 192)), ((128, 96), (128, 96)), ((8, 8), (32, 32))])
 def test_frames_are_scaled_down_but_hardly_up(data, cache, own, used):
-    RAMP.resize(own).save(data.frame_paths[0])
+    scene(1).resize(own).save(data.frame_paths[0])
     settings = SETTINGS.model_copy(update={"fine_tune": True})
-    assert Frames.fit(None, data, None, np.arange(10), settings, cache).size == used
+    assert Frames.fit(data, None, np.arange(10), settings, cache).size == used
 
 
 def test_grey_deep_large_and_turned_files_look_the_same(tmp_path):

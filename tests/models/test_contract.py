@@ -9,6 +9,7 @@ import torch
 from PIL import Image
 
 from roadstate.artifacts.folder import load_model, save_model
+from roadstate.data.reading import read
 from roadstate.data.types import About, SeriesSet, Site, TimeTable
 from roadstate.models.fitting import fit_model
 from roadstate.models.networks.predictor import NetworkPredictor
@@ -16,9 +17,10 @@ from roadstate.models.registry import MODELS, model_settings, predictor_type, ta
 from roadstate.tasks.base import TaskSettings
 from roadstate.tasks.preparation import prepare
 from roadstate.training.device import device, tensors
+from tests.images.pictures import sort_into
 
 CASES = [(name, task) for name in MODELS for task in task_defaults(name)]
-HORIZONS_MIN = {"series": None, "congestion": (5, 15), "surface": (0, 20)}
+HORIZONS_MIN = {"series": None, "stills": None, "congestion": (5, 15), "surface": (0, 20)}
 # Each applies to the models that have such a setting.
 SMALL = {"width": 16, "generator_widths": (8, 4), "shapelets": 10, "shapes": 4, "rounds": 15, "leaf_samples": 3}
 SHORT = {"epochs": 2, "min_steps": 50, "batch_size": 24, "epoch_samples": 600, "lr": 1e-2}
@@ -67,11 +69,15 @@ def surface(random, folder):
     )
 
 
+def stills(random, folder):
+    return read(sort_into(folder, each=15))
+
+
 @pytest.fixture(scope="module")
 def examples(tmp_path_factory):
     @cache
     def example(task):
-        make = {"series": series, "congestion": congestion, "surface": surface}[task]
+        make = {"series": series, "congestion": congestion, "surface": surface, "stills": stills}[task]
         data = make(np.random.default_rng(0), tmp_path_factory.mktemp(task))
         return prepare(data, TaskSettings(horizons_min=HORIZONS_MIN[task]))
 

@@ -39,4 +39,5 @@ GRID = Limit(
 )
 SERIES_LENGTH = Limit(20_000, "steps in one series", "Cut or resample the series.")
 SERIES_VALUES = Limit(200_000_000, "values (cases × channels × steps)", "Use fewer or shorter series.")
+IMAGES = Limit(200_000, "images", "Use fewer of them.")
 MAX_IMAGE_PIXELS = 50_000_000

@@ -23,7 +23,7 @@ _FREE_FLOW = re.compile(r"(\d+(?:\.\d*)?) ?(?:mph|(km/?h|kph))?", re.IGNORECASE)
 class ReadOptions(Settings):
     """The flags for reading. Each is needed only where the file leaves the matter open."""
 
-    task: Literal["series", "congestion", "surface"] | None = Field(
+    task: Literal["series", "congestion", "surface", "stills"] | None = Field(
         default=None, description="The task, where the data leaves a doubt."
     )
     sites: Path | None = Field(
@@ -57,6 +57,9 @@ class ReadOptions(Settings):
     step_min: float | None = Field(default=None, ge=1 / 60, le=1440, description="The grid's step in minutes.")
     zero_is_standstill: bool = Field(default=False, description="A speed of 0 is a standstill, not a missing reading.")
     class_map: Path | None = Field(default=None, description="A table of surface,class that extends the built-in one.")
+    road_marks: Path | None = Field(
+        default=None, description="A table of site,x,y: the corners of the road in each camera's view."
+    )
     surface_codes: SurfaceCodes | None = Field(default=None, description="The scheme of numbered surface states.")
     sensor_fields: tuple[str, ...] = Field(
         default=(), description="Further fields from the surface sensor, which horizon 0 must not see."
@@ -113,6 +116,7 @@ class Settled(Settings):
     padded_sites: tuple[str, ...] = ()
     """The ids with leading zeros, which a spreadsheet may strip from a later file."""
     class_map: dict[str, str] = Field(default_factory=dict)
+    road_marks: dict[str, list[tuple[float, float]]] = Field(default_factory=dict)
     surface_codes: SurfaceCodes | None = None
     sensor_fields: tuple[str, ...] = ()
     discrete_fields: tuple[str, ...] = ()

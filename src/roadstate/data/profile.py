@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from roadstate.data.ranges import range_of
-from roadstate.data.types import SURFACE_CLASSES, Data, SeriesSet, TimeTable
+from roadstate.data.types import SURFACE_CLASSES, Data, SeriesSet, StillSet, TimeTable
 
 Measures = dict[str, float]
 Profile = dict[str, Measures]
@@ -74,6 +74,16 @@ def _series(data: SeriesSet) -> Profile:
     counts = dict.fromkeys(sorted(filter(None, data.labels or ())), 0)
     counts |= Counter(label for label, held in zip(data.labels or (), test, strict=False) if label and not held)
     return {WHOLE: whole, **_classes(counts)}
+
+
+def _misshapen_stills(data: StillSet) -> int:
+    per_image = (data.ids, data.labels, data.test, data.cameras, data.days, data.faults, data.layouts)
+    return sum(len(part) != len(data) for part in per_image if part is not None)
+
+
+def _stills(data: StillSet) -> Profile:
+    whole: Measures = {"readings": len(data), "unusable_pct": _percent(np.count_nonzero(data.faults), len(data))}
+    return {WHOLE: whole, **_classes(Counter(sorted(filter(None, data.labels or ()))))}
 
 
 def _longest_run(values: np.ndarray) -> int:
@@ -149,6 +159,7 @@ def _impossible(field: str, values: np.ndarray) -> int:
 
 PROFILERS: dict[str, tuple[Callable[[Any], int], Callable[[Any], Profile]]] = {
     "series": (_misshapen_series, _series),
+    "stills": (_misshapen_stills, _stills),
     "congestion": (_misshapen_table, _speeds),
     "surface": (_misshapen_table, _surface),
 }

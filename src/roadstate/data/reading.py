@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from roadstate import files
+from roadstate.data.images.road_marks import settle_road_marks
+from roadstate.data.images.stills import has_sorted_images, read_image, read_stills
+from roadstate.data.images.vantaa import vantaa_sheet
 from roadstate.data.options import ReadOptions, Settled
 from roadstate.data.readers.cells import natural_order
 from roadstate.data.readers.columns import Sheet, check_flags, sheet_of, task_of
@@ -63,7 +66,7 @@ def read(
         return _read_sheets([plain_sheet(table, context)], [], context)
     path = Path(source).expanduser()
     # A folder of a known name wins only if it holds data: it may well be the model fitted on that set.
-    if str(source) in SOURCES and not (path.is_file() or (path.is_dir() and data_files(path))):
+    if str(source) in SOURCES and not _holds_data(path):
         folder = files.home() / "downloads" / str(source)
         fetch(str(source), folder)
         return read_known(str(source), folder, options, fallbacks, last_s=last_s)
@@ -72,7 +75,13 @@ def read(
             f"There is no file or folder {str(source)!r}. Give a path, or one of: {', '.join(SOURCES)}."
         )
     context = Context(About(name=path.resolve().name), options, settled, last_s, part)
-    return _read_files(data_files(path) if path.is_dir() else [path], context)
+    if path.is_dir():
+        return _read_files(data_files(path), context, path)
+    return read_image(path, context) or _read_files([path], context)
+
+
+def _holds_data(path: Path) -> bool:
+    return path.is_file() or (path.is_dir() and bool(data_files(path) or has_sorted_images(path)))
 
 
 def read_known(
@@ -94,7 +103,7 @@ def read_known(
         values["sites"] = folder / source.sites.name
     options = ReadOptions.parse(values | options.model_dump(exclude_defaults=True))
     paths = [folder / file.name for file in source.files] or data_files(folder)
-    return _read_files(paths, Context(source.about, options, Settled.parse(fallbacks or {}), last_s))
+    return _read_files(paths, Context(source.about, options, Settled.parse(fallbacks or {}), last_s), folder)
 
 
 def data_files(folder: Path) -> list[Path]:
@@ -112,7 +121,7 @@ def data_files(folder: Path) -> list[Path]:
         return tables("**/*") if describing else top
 
 
-def _read_files(paths: list[Path], context: Context) -> Data:
+def _read_files(paths: list[Path], context: Context, folder: Path | None = None) -> Data:
     options = context.options
     if archives := [path for path in paths if is_ts(path)]:
         if options.task not in (None, "series"):
@@ -120,11 +129,11 @@ def _read_files(paths: list[Path], context: Context) -> Data:
                 f"{archives[0].name} holds series, not data for {options.task}. Give a table of readings."
             )
         return join_cases([ts_cases(path, context) for path in archives], context)
-    flagged = {path.resolve() for path in (options.sites, options.class_map) if path}
+    flagged = {path.resolve() for path in (options.sites, options.class_map, options.road_marks) if path}
     sheets: list[Sheet] = []
     listings: list[Sheet] = []
     for path in paths:
-        if len(paths) > 1 and path.resolve() in flagged:
+        if folder and path.resolve() in flagged:
             continue
         if len(paths) > 1 and _GRAPH_FILE.match(path.name):
             context.note(f"Left out {path.name}, which by its name holds the roads' graph.")
@@ -133,8 +142,10 @@ def _read_files(paths: list[Path], context: Context) -> Data:
             if _SITES_FILE.match(path.name) and len(paths) > 1:
                 listings.append(sheet_of(*recognise(table), context))
             else:
-                sheet = plain_sheet(table, context)
+                sheet = vantaa_sheet(table, context) or plain_sheet(table, context)
                 (listings if sheet.lists_sites and len(sheet.table.header) < 50 else sheets).append(sheet)
+    if not sheets and (stills := read_stills(folder, [], context)):
+        return stills
     if not sheets:
         found = "lists sites, but has no readings" if listings else "has no rows of data"
         remedy = (
@@ -143,12 +154,15 @@ def _read_files(paths: list[Path], context: Context) -> Data:
             else "Give CSV, Parquet, xlsx, h5 or .ts files with rows"
         )
         raise RoadstateError(f"{context.about.name} {found}. {remedy}.")
-    return _read_sheets(sheets, listings, context)
+    return _read_sheets(sheets, listings, context, folder)
 
 
-def _read_sheets(sheets: list[Sheet], listings: list[Sheet], context: Context) -> Data:
+def _read_sheets(sheets: list[Sheet], listings: list[Sheet], context: Context, folder: Path | None = None) -> Data:
     options = context.options
     check_flags(sheets, context)
+    if stills := read_stills(folder, sheets, context):
+        return stills
+    settle_road_marks(context)
     timed = [sheet for sheet in sheets if "time" in sheet.roles]
     if timed and len(timed) < len(sheets) and options.task != "series":
         context.note(

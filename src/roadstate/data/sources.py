@@ -10,6 +10,10 @@ SPEEDS = "https://zenodo.org/records/5724362/files"
 GITHUB = "https://raw.githubusercontent.com"
 SENSORS = f"{GITHUB}/liyaguang/DCRNN/602afd9d767d3aa1c9b3eac51710d6aeee12c227/data/sensor_graph"
 PEMS_SF = "https://zenodo.org/api/records/11206252"
+STREET_PHOTOS = (
+    "https://raw.githubusercontent.com/cws8262/Road_Surface_Detection_CycleGAN/"
+    "5a1947cb29f60e63287e77379b07adae9b4085ca/CycleGAN_Aug/Image"
+)
 EISMOINFO = f"{GITHUB}/VePink/eismoinfo-weather/aae4839172b337999197d1e8d081d87968f28019/LOGS"
 CITYBENCH = f"{GITHUB}/CityBench/Benchmark/8884af6d907d7171910ae322ee66e32b89ebc491"
 PEMS_URBAN = f"{GITHUB}/suprobe/AT-Conv-LSTM/f06acbf9645ee08be673b5f49152dc3f049ab84e/data-urban"
@@ -171,6 +175,13 @@ _ENTRIES = (
         credit="Lithuanian road administration; collected by Vėjas Pinkevičius (repository under MIT).",
         files=_listed(EISMOINFO, "eismoinfo"),
         options={"validation_from": "2022-01-01", "test_from": "2022-01-15"},
+    ),
+    Source(
+        task="stills",
+        about=About(name="street-photos", topic="Photos of dry, wet and snowy streets, taken from the road."),
+        steps_per_day=1,
+        credit="cws8262/Road_Surface_Detection_CycleGAN, labelled by its author; no licence stated.",
+        extras=_listed(STREET_PHOTOS, "street-photos"),
     ),
     Source(
         task="congestion",

@@ -39,6 +39,12 @@ SUITES: dict[str, tuple[Check, ...]] = {
         Check("class_cases", "A class with few training cases", low=5),
         _RARE_CLASS,
     ),
+    "stills": (
+        *_ANY,
+        Check("unusable_pct", "Many images that cannot be used, as a percentage", high=20),
+        Check("class_cases", "A class with few images", low=5),
+        _RARE_CLASS,
+    ),
     "congestion": (
         *_TIME_TABLE,
         Check("hours_stuck", "A stuck sensor, in hours at one speed", high=12),

@@ -74,6 +74,30 @@ def lengths(values: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True, kw_only=True)
+class StillSet:
+    """Images, a class each."""
+
+    task: ClassVar[str] = "stills"
+    about: About
+    frame_paths: tuple[str, ...]
+    ids: tuple[str, ...]
+    """Each image's path as the user gave it."""
+    labels: tuple[str, ...] | None = None
+    """Empty where an image has none, or has a fault."""
+    test: Array | None = None
+    """[N] bool, where the data comes with its own train/test split."""
+    cameras: tuple[str, ...]
+    days: tuple[str, ...]
+    """Both are empty where they are not known."""
+    faults: Array
+    layouts: Array
+    """[N] and [N, D], from `images.looks.look_at`."""
+
+    def __len__(self) -> int:
+        return len(self.frame_paths)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Site:
     """A place with a sensor or a camera."""
 
@@ -201,4 +225,4 @@ class TimeTable:
         )
 
 
-Data = SeriesSet | TimeTable
+Data = SeriesSet | StillSet | TimeTable

@@ -16,7 +16,7 @@ from roadstate.evaluation.scoring import FALSE_ALARM_RATE
 from roadstate.evaluation.travel import travel_times
 from roadstate.models.model import Model
 from roadstate.tasks.answers import Rows
-from roadstate.tasks.status import STATUSES, SUSPECT, UNANSWERED
+from roadstate.tasks.status import NO_VIEW, STATUSES, SUSPECT, UNANSWERED
 from roadstate.training.calibration import onset_risk
 
 if TYPE_CHECKING:
@@ -137,6 +137,8 @@ class Predictions:
         notes = list(self.data.about.notes)
         if self.model.training.about.simulated:
             notes.append("The model was fitted on simulated data.")
+        if blind := np.count_nonzero(self.status == NO_VIEW):
+            notes.append(f"No answer where the camera does not show the road (status no_view): {blind:,}.")
         given = [site.id for site in self.model.task.sites_of(self.data)]
         fitted = self.model.task.sites
         if fitted and (new := _lacking(given, fitted)):
@@ -165,7 +167,7 @@ def predict_data(model: Model, data: Any, *, latest: bool = False) -> Prediction
     model.check(data)
     task = model.task
     data, index = task.latest(data, model.look_back) if latest else (data, task.every_sample(data))
-    status = task.statuses(data, index, model.settings)
+    status = model.with_frame_faults(task.statuses(data, index, model.settings), data, index)
     forecast = model.forecast(data, index)
     forecast.logits[~task.has_classes(data, index)] = np.nan
     for answers in (forecast.logits, forecast.quantiles):

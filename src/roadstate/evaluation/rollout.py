@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from roadstate.features.frames.encoder import embed, frozen_encoder
+from roadstate.features.frames.encoder import embed, frozen_encoder, pools_patches
 from roadstate.features.frames.modality import Frames
 from roadstate.models.model import Model
 from roadstate.models.networks.predictor import NetworkPredictor
@@ -57,5 +57,8 @@ def rollout(model: Model, pixels: np.ndarray) -> np.ndarray:
     fine_tuned = frames.moments is None
     predictor: Any = model.member(NetworkPredictor)
     vit = predictor.network.eval().encoder if fine_tuned else frozen_encoder(frames.encoder, frames.size)
-    shares = roll_out(_attention(vit, torch.from_numpy(pixels)))[:, 0, vit.num_prefix_tokens :]
+    layers = _attention(vit, torch.from_numpy(pixels))
+    # With no class token, every patch's output counts alike, as in the mean that the model is given.
+    outputs = roll_out(layers).mean(dim=1) if pools_patches(vit) else roll_out(layers)[:, 0]
+    shares = outputs[:, vit.num_prefix_tokens :]
     return (shares / shares.sum(dim=1, keepdim=True)).unflatten(1, vit.patch_embed.grid_size).cpu().numpy()

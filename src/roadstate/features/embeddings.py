@@ -1,18 +1,26 @@
 """Embeddings from frozen encoders, computed once and kept by content."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save
+from safetensors import safe_open
+from safetensors.numpy import save
 
 from roadstate.files import atomic_file, home
 from roadstate.progress import progress
 
 SHARD = 1024
 """Embeddings to a file, and so the most that an interrupted run loses."""
+
+
+def _held(path: Path, wanted: Container[bytes]) -> dict[bytes, np.ndarray]:
+    """The wanted embeddings in one file. Of a file that has none, only the keys are read."""
+    with safe_open(path, "numpy") as shard:
+        rows = {key: row for row, key in enumerate(map(bytes, shard.get_tensor("keys"))) if key in wanted}
+        return dict(zip(rows, shard.get_tensor("vectors")[list(rows.values())], strict=True)) if rows else {}
 
 
 @dataclass(frozen=True)
@@ -36,9 +44,7 @@ class EmbeddingCache:
         found: dict[bytes, np.ndarray] = {}
         for folder in self.folders:
             for path in sorted((folder / shelf).glob("[!.]*.safetensors")):
-                shard = load_file(path)
-                pairs = zip(map(bytes, shard["keys"]), shard["vectors"], strict=True)
-                found.update((key, vector) for key, vector in pairs if key in wanted)
+                found.update(_held(path, wanted))
         new = [key for key in wanted if key not in found]
         for start in progress(range(0, len(new), SHARD), "encoding", unit=f"×{SHARD}"):
             part = new[start : start + SHARD]

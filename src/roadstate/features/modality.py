@@ -35,6 +35,10 @@ class Modality(ABC):
     def attach(self, data: Any, inputs: Inputs, cache: EmbeddingCache) -> Inputs:
         """`inputs`, with this modality's entries added to each batch."""
 
+    def faults(self, data: Any, index: np.ndarray, cache: EmbeddingCache) -> np.ndarray:
+        """[N]: what is wrong with each sample's frame, into `looks.FAULTS`; 0 where nothing is."""
+        return np.zeros(len(index), np.int8)
+
     def tables(self) -> Arrays:
         """The fixed tables that those entries point into."""
         return {}

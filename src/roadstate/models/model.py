@@ -13,6 +13,7 @@ from roadstate.models.predictor import Forecast, Predictor, PredictorSettings
 from roadstate.models.supplements.base import Supplement
 from roadstate.tasks.base import Task
 from roadstate.tasks.samples import Seen
+from roadstate.tasks.status import OK, UNANSWERED
 from roadstate.training.calibration import Calibration
 from roadstate.training.samplers import Curve
 
@@ -103,6 +104,16 @@ class Model:
         for supplement in self.supplements.values():
             forecast = supplement.apply(self.task, data, index, forecast)
         return forecast
+
+    def with_frame_faults(self, status: np.ndarray, data: Any, index: np.ndarray) -> np.ndarray:
+        """The task's statuses [N], and no answer where a frame that the answer would rest on has a fault."""
+        faults = np.maximum.reduce([member.frame_faults(data, index) for member in self.predictor.members()])
+        rows = np.flatnonzero(faults)
+        if not len(rows):
+            return status
+        own = np.full(len(index), OK, np.int8)
+        own[rows] = self.task.frame_statuses(data, index[rows], faults[rows])
+        return np.where((own == OK) | np.isin(status, UNANSWERED), status, own)
 
     def forecast(self, data: Any, index: np.ndarray) -> Forecast:
         """Calibrated answers for the samples `index` of data that has passed `check`."""

@@ -67,6 +67,11 @@ class Network(nn.Module):
         self.shape = shape
         self.settings = settings
 
+    @classmethod
+    def build(cls, shape: Shape, settings: Any) -> "Network":
+        """The network for this shape. An architecture may have another class for some task."""
+        return cls(shape, settings)
+
     def forward(self, batch: Batch) -> Tensor:
         """Logits [B, H, K]. In evaluation mode a sample's logits do not depend on its batch-mates."""
         raise NotImplementedError

@@ -130,6 +130,10 @@ class Predictor(ABC):
         """No reading more than so many steps before t can change an answer."""
         return task.look_back(self.settings)
 
+    def frame_faults(self, data: Any, index: np.ndarray) -> np.ndarray:
+        """[N]: what is wrong with the frame that it would look at, into `looks.FAULTS`; 0 where nothing is."""
+        return np.zeros(len(index), np.int8)
+
     def answers(self, horizon_min: int | None) -> bool:
         """Whether it has an answer at this horizon."""
         return True

@@ -14,7 +14,7 @@ from roadstate.data.types import TimeTable
 from roadstate.evaluation.effects import input_effects
 from roadstate.evaluation.predictions import Predictions
 from roadstate.evaluation.rollout import frames_of, rollout
-from roadstate.features.frames.modality import window_frames
+from roadstate.features.frames.windows import window_frames
 from roadstate.files import write_text
 from roadstate.models.model import Model
 from roadstate.reporting import figures, markdown

@@ -6,7 +6,7 @@ import numpy as np
 
 from roadstate.data.types import TimeTable
 from roadstate.evaluation.rollout import frames_of
-from roadstate.features.frames.modality import window_frames
+from roadstate.features.frames.windows import window_frames
 from roadstate.models.model import Model
 from roadstate.reporting import figures
 from roadstate.reporting.explanation import rollout_figure

@@ -212,6 +212,10 @@ class Task(ABC):
         """[N]: what stands out in each sample's readings, in words that go with a warning."""
         return None
 
+    def frame_statuses(self, data: Any, index: np.ndarray, faults: np.ndarray) -> np.ndarray:
+        """[N] into `status.STATUSES`, for samples whose frame has one of `looks.FAULTS`. OK leaves a status be."""
+        raise NotImplementedError
+
     @abstractmethod
     def keys(self, data: Any, index: np.ndarray, column: np.ndarray) -> "dict[str, pl.Series]":
         """The columns that tell apart the answers for the samples `index` at the horizons `column`."""

@@ -13,6 +13,7 @@ TASKS: "dict[str, str | type[Task]]" = {
     "series": "roadstate.tasks.series.task:SeriesTask",
     "congestion": "roadstate.tasks.congestion.task:CongestionTask",
     "surface": "roadstate.tasks.surface.task:SurfaceTask",
+    "stills": "roadstate.tasks.stills.task:StillsTask",
 }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from roadstate.data.grid_columns import later_times, named, site_and_time
+from roadstate.data.images import looks
 from roadstate.data.types import About, Category, Site, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.features.blocks import InputSettings
@@ -17,7 +18,7 @@ from roadstate.features.usual_week import UsualWeek
 from roadstate.tasks.answers import Quantity, Rows
 from roadstate.tasks.base import Task
 from roadstate.tasks.samples import Groups, Samples, Seen, Split
-from roadstate.tasks.status import OK, SHORT_HISTORY, STALE
+from roadstate.tasks.status import NO_VIEW, OK, SHORT_HISTORY, STALE
 from roadstate.tasks.timeline import horizon_steps, recent_counts, site_numbers, span_samples
 
 SHORT_SPAN = "quarters of a day, since the test span is short; it may be too narrow"
@@ -220,6 +221,11 @@ class TimeTask(Task):
             "risk": pl.Series(rows.risk, nan_to_null=True),
         }
         return columns if rows.quantiles is None else columns | self.quantity(data).columns(rows.quantiles)
+
+    def frame_statuses(self, data: TimeTable, index: np.ndarray, faults: np.ndarray) -> np.ndarray:
+        """A measured state needs no camera, and beside other channels an unreadable file is a missing step."""
+        is_missing = (faults == looks.UNREADABLE) & bool(data.numbers or data.categories)
+        return np.where(is_missing | (self.measured(data, index)[0] >= 0), OK, NO_VIEW)
 
     def keys(self, data: TimeTable, index: np.ndarray, column: np.ndarray) -> dict[str, pl.Series]:
         return site_and_time(data, index) | {"horizon_min": pl.Series(np.array(self.horizons_min, np.int32)[column])}

@@ -54,6 +54,7 @@ _STATES = {
 }
 _STATE_NAMES = {code: name for code, (name, _) in _STATES.items()}
 _STATE_CLASSES = dict(_STATES.values())
+STATE_CODES = {code: state_class for code, (_, state_class) in _STATES.items()}
 _AMOUNTS = (
     "no_precipitation",
     "weak",
@@ -64,7 +65,7 @@ _AMOUNTS = (
     "abundant_snow",
 )
 _TYPES = {7: "no_precipitation", 9: "drizzle", 10: "rain", 11: "snow", 12: "sleet", 13: "sleet"}
-_WORDS = {
+WORDS = {
     "precipitation": dict(enumerate(_AMOUNTS)),
     "precipitation_type": dict.fromkeys(range(8, 18), "other_kind") | _TYPES | {18: "freezing", 19: "freezing"},
     **dict.fromkeys(STATE_COLUMNS, _STATE_NAMES),
@@ -91,7 +92,7 @@ def reading_cells(readings: Iterable[Reading], columns: dict[int, str]) -> Cells
         value = None if reading.reliability in ("FAULTY", "SUSPICIOUS") else reading.value
         code = int(value) if value is not None and value.is_integer() else -1
         column = columns[reading.id]
-        cells[column] = _WORDS[column].get(code, "") if column in _WORDS else _number(value)
+        cells[column] = WORDS[column].get(code, "") if column in WORDS else _number(value)
     if states := [cells[column] for column in STATE_COLUMNS if cells.get(column)]:
         cells["surface"] = _STATE_CLASSES[states[0]]
     return cells

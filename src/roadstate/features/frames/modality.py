@@ -1,79 +1,55 @@
-"""Camera frames as inputs. B samples, W steps in a window, E the width of an embedding."""
+"""Camera frames as inputs. B samples, W steps in a window, N frames, E the width of an embedding."""
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Self
 
 import numpy as np
-import torch
 from pydantic import Field
 
-from roadstate.data.images.files import frame_digest, load_frame, open_frame
+from roadstate.data.images.files import frame_size
+from roadstate.data.images.looks import SOUND, TURNED, UNREADABLE, describe_faults
 from roadstate.data.types import TimeTable
 from roadstate.features.blocks import Arrays, Inputs
 from roadstate.features.embeddings import EmbeddingCache
-from roadstate.features.frames.encoder import VIT_TINY, embed, frozen_encoder, pinned
+from roadstate.features.frames import encoder as encoders
+from roadstate.features.frames.encoding import Encoding, Shot, cached_looks
+from roadstate.features.frames.views import ViewChecks, captions_of
+from roadstate.features.frames.windows import shots_of, window_frames
 from roadstate.features.modality import Modality, ModalitySettings
 from roadstate.records import Array
 
 log = logging.getLogger(__name__)
 
+AUTO = "auto"
 PATCH = 16
 DEFAULT_PIXELS = 256 * 192
 """About the 224 × 224 that the encoders were trained on."""
-ENCODE_BATCH = 32
+THUMBNAIL_PIXELS = 160 * 120
 Side = Annotated[int, Field(ge=32, le=1024)]
 
 
 class FrameSettings(ModalitySettings):
     """How frames become embeddings."""
 
-    encoder: str = VIT_TINY
-    """A timm ViT, with or without `@revision`."""
+    encoder: str = AUTO
+    """SigLIP-B or a timm ViT, with or without `@revision`. `auto` is SigLIP-B, but ViT-Ti to fine-tune, and for
+    frames under 160 × 120."""
     frame_size: tuple[Side, Side] | None = None
-    """(width, height). By default the frames' own shape, scaled down to about 256 × 192 but never up."""
+    """(width, height). By default 224 × 224 for SigLIP; else the frames' own shape, scaled down to about 256 × 192."""
     fine_tune: bool = False
     """Train the encoder too. It is then part of the model, and nothing is cached."""
+    bfloat16: bool = True
+    """Encode in bfloat16, where the hardware has it and the embeddings of some training frames agree."""
+    check_views: bool = True
+    """Give no answer for a frame that shows no road, or another view than its camera did in training."""
 
-
-def window_frames(data: TimeTable, index: np.ndarray, window: int) -> np.ndarray:
-    """[B, W] into `data.frame_paths`; -1 where a step has no frame."""
-    cells = data.grid.window(index, window)
-    if data.frames is None:
-        return np.full(cells.shape, -1)
-    return np.where(cells >= 0, data.frames[np.divmod(np.maximum(cells, 0), len(data.sites))], -1)
-
-
-def encode_frames(paths: Sequence[str], encoder: str, size: tuple[int, int]) -> np.ndarray:
-    """[len(paths), E], with NaN for a file that is no picture."""
-    vit = frozen_encoder(encoder, size)
-    vectors = np.full((len(paths), 2 * vit.num_features), np.nan, np.float32)
-    for start in range(0, len(paths), ENCODE_BATCH):
-        rows = range(start, min(start + ENCODE_BATCH, len(paths)))
-        loaded = {row: frame for row in rows if (frame := load_frame(paths[row], size)) is not None}
-        if loaded:
-            pixels = torch.from_numpy(np.stack(list(loaded.values())))
-            vectors[list(loaded)] = embed(vit, pixels).cpu().numpy()
-    return vectors
-
-
-def _embeddings(
-    paths: Sequence[str], encoder: str, size: tuple[int, int], cache: EmbeddingCache, known: dict
-) -> list[np.ndarray | None]:
-    """Each file's embedding, or None. `known` holds embeddings by digest, and gains the new ones."""
-    digests = [frame_digest(path) for path in paths]
-    new = {key: path for key, path in zip(digests, paths, strict=True) if key and key not in known}
-    if new:
-        files = list(new.values())
-        vectors = cache.get(
-            f"frames {encoder} {size}",
-            list(new),
-            lambda rows: encode_frames([files[row] for row in rows], encoder, size),
-        )
-        known.update((key, None if np.isnan(row[0]) else row) for key, row in zip(new, vectors, strict=True))
-    return [known.get(key) for key in digests]
+    @property
+    def tuned_encoder(self) -> str:
+        """The encoder that `fine_tune` trains."""
+        return encoders.VIT_TINY if self.encoder == AUTO else self.encoder
 
 
 def _natural_size(width: int, height: int) -> tuple[int, int]:
@@ -81,11 +57,29 @@ def _natural_size(width: int, height: int) -> tuple[int, int]:
     return max(round(width * scale / PATCH), 2) * PATCH, max(round(height * scale / PATCH), 2) * PATCH
 
 
+def choose_encoding(settings: FrameSettings, width: int, height: int) -> Encoding:
+    """For frames of this size, in float32."""
+    name = settings.tuned_encoder
+    if settings.encoder == AUTO and not settings.fine_tune and width * height >= THUMBNAIL_PIXELS:
+        name = encoders.SIGLIP
+    size = encoders.SIGLIP_SIZE if encoders.is_siglip(name) else _natural_size(width, height)
+    return Encoding(encoders.pinned(name), settings.frame_size or size, bfloat16=False)
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What became of one frame."""
+
+    fault: int
+    embedding: np.ndarray | None = None
+    """Standardised. A turned view has one too, so that a labelled image can be scored."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Frames(Modality):
     """Adds `frame_seen` [B, W], and `frames` [B, W, E] or, to fine-tune, `pixels` [B, W, 3, height, width].
 
-    A step without a readable frame is 0 throughout.
+    A step is seen if it has a frame with no fault.
     """
 
     encoder: str
@@ -93,67 +87,123 @@ class Frames(Modality):
     window: int
     moments: Array | None
     """[2, E]: the mean and the spread of the training embeddings. None if the encoder is fine-tuned."""
+    bfloat16: bool = False
+    checks: ViewChecks | None = None
+    """None in a model of format 1, which takes any frame that can be read."""
 
     @cached_property
-    def _training_embeddings(self) -> dict[bytes, np.ndarray | None]:
+    def _training_vectors(self) -> dict[bytes, np.ndarray]:
         """Not stored. It spares the first epoch a search of the cache for each small batch."""
         return {}
 
     @classmethod
     def fit(cls, data: Any, inputs: Inputs, train: np.ndarray, settings: Any, cache: EmbeddingCache) -> Self | None:
-        """Encode the frames of the training windows. None if none of them can be read."""
+        """Encode the frames of the training windows. None if none of them can be used."""
         if not data.frame_paths:
             return None
         numbers = np.unique(window_frames(data, train, settings.window))
-        paths = [data.frame_paths[number] for number in numbers[numbers >= 0]]
-        first = next(filter(None, map(open_frame, paths)), None)
-        if first is None:
-            log.warning("None of the %d training frames could be read: the model will use none.", len(paths))
+        every = shots_of(data)(numbers[numbers >= 0])
+        faults, layouts = cached_looks(every, cache)
+        shots = [shot for shot, fault in zip(every, faults, strict=True) if fault == SOUND]
+        if not shots:
+            log.warning("None of the %d training frames could be read: the model will use none.", len(every))
             return None
-        encoder, size = pinned(settings.encoder), settings.frame_size or _natural_size(*first.size)
-        known: dict[bytes, np.ndarray | None] = {}
-        moments = None
+        encoding = choose_encoding(settings, *frame_size(shots[0].path))
+        vectors = np.zeros((len(shots), 0), np.float32)
+        moments = captions = None
         if not settings.fine_tune:
-            found = _embeddings(paths, encoder, size, cache, known)
-            vectors = np.stack([vector for vector in found if vector is not None])
-            moments = np.stack([vectors.mean(axis=0), vectors.std(axis=0) + 0.01])
-        frames = cls(encoder=encoder, size=size, window=settings.window, moments=moments)
-        frames._training_embeddings.update(known)
+            encoding = replace(encoding, bfloat16=settings.bfloat16 and encoding.suits_bfloat16(shots, cache))
+            vectors = encoding.cached(shots, cache)
+            embeddings = _parts(vectors)[0]
+            moments = np.stack([embeddings.mean(axis=0), embeddings.std(axis=0) + 0.01])
+            captions = captions_of(encoding.encoder, cache) if settings.check_views else None
+        checks = ViewChecks()
+        if settings.check_views:
+            cameras = [shot.camera for shot in shots]
+            checks = ViewChecks.fit(cameras, layouts[faults == SOUND], _parts(vectors)[1], captions)
+        frames = cls(
+            encoder=encoding.encoder,
+            size=encoding.size,
+            window=settings.window,
+            moments=moments,
+            bfloat16=encoding.bfloat16,
+            checks=checks,
+        )
+        frames._training_vectors.update(zip((shot.key for shot in shots), vectors, strict=True))
         return frames
+
+    def _vectors(self, shots: Sequence[Shot], cache: EmbeddingCache) -> list[np.ndarray]:
+        if self.moments is None:
+            return [np.zeros(0, np.float32)] * len(shots)
+        encoding = Encoding(self.encoder, self.size, self.bfloat16 and encoders.has_bfloat16())
+        known = self._training_vectors
+        new = {shot.key: shot for shot in shots if shot.key not in known}
+        found = dict(zip(new, encoding.cached(list(new.values()), cache), strict=True)) if new else {}
+        return [found[shot.key] if shot.key in found else known[shot.key] for shot in shots]
+
+    def sights(self, shots: Sequence[Shot], cache: EmbeddingCache) -> list[Sight]:
+        """Check each frame, and encode those that show anything."""
+        faults, layouts = cached_looks(shots, cache)
+        if self.checks is None:
+            faults[faults != UNREADABLE] = SOUND
+        sights = [Sight(int(fault)) for fault in faults]
+        rows = np.flatnonzero(faults == SOUND)
+        for row, vector in zip(rows, self._vectors([shots[row] for row in rows], cache), strict=True):
+            embedding, summary = _parts(vector)
+            is_turned = self.checks is not None and self.checks.is_turned(shots[row].camera, layouts[row], summary)
+            scaled = None if self.moments is None else (embedding - self.moments[0]) / self.moments[1]
+            sights[row] = Sight(TURNED if is_turned else SOUND, scaled)
+        return sights
+
+    def faults(self, data: Any, index: np.ndarray, cache: EmbeddingCache) -> np.ndarray:
+        """[B] into FAULTS, of the newest frame in each window. A window with no frame has none."""
+        faults = np.full(len(index), SOUND, np.int8)
+        if self.checks is None:
+            return faults
+        newest = np.full(len(index), -1)
+        for numbers in window_frames(data, index, self.window).T:
+            newest = np.where(numbers >= 0, numbers, newest)
+        distinct, places = np.unique(newest[newest >= 0], return_inverse=True)
+        found = np.array([sight.fault for sight in self.sights(shots_of(data)(distinct), cache)], np.int8)
+        faults[newest >= 0] = found[places]
+        return faults
 
     def attach(self, data: Any, inputs: Inputs, cache: EmbeddingCache) -> Inputs:
         """A frame is read when a sample first needs it, and no sooner."""
-        known = dict(self._training_embeddings)
-        held: dict[int, np.ndarray | None] = {}
-        unreadable: set[int] = set()
+        shots_at = shots_of(data)
+        shots: dict[int, Shot] = {}
+        sights = {-1: Sight(UNREADABLE)}
 
-        def read(numbers: list[int]) -> list[np.ndarray | None]:
-            if self.moments is None:
-                return [load_frame(data.frame_paths[number], self.size) for number in numbers]
-            new = [number for number in numbers if number not in held]
-            found = _embeddings([data.frame_paths[n] for n in new], self.encoder, self.size, cache, known)
-            held.update(zip(new, found, strict=True))
-            mean, spread = self.moments
-            return [None if (row := held[number]) is None else (row - mean) / spread for number in numbers]
+        def content(number: int) -> np.ndarray:
+            sight = sights[number]
+            if self.moments is not None:
+                return np.zeros_like(self.moments[0]) if sight.embedding is None else sight.embedding
+            pixels = shots[number].road_pixels(self.size) if sight.fault in (SOUND, TURNED) else None
+            return np.zeros((3, *self.size[::-1]), np.uint8) if pixels is None else pixels
 
         def gather(index: np.ndarray) -> Arrays:
-            numbers = window_frames(data, index, self.window)
-            distinct, places = np.unique(np.r_[-1, numbers.ravel()], return_inverse=True)
-            places = places[1:].reshape(numbers.shape)
-            found = [None, *read(distinct[1:].tolist())]
-            seen = np.array([item is not None for item in found])
-            if failed := set(distinct[~seen][1:].tolist()) - unreadable:
-                unreadable.update(failed)
-                log.warning(
-                    "Frames that could not be read, and count as missing steps: %d so far, among them %s.",
-                    len(unreadable),
-                    data.frame_paths[min(failed)],
-                )
-            if self.moments is None:
-                key, blank = "pixels", np.zeros((3, *self.size[::-1]), np.uint8)
-            else:
-                key, blank = "frames", np.zeros_like(self.moments[0])
-            table = np.stack([blank if item is None else item for item in found])
+            distinct, places = np.unique(window_frames(data, index, self.window), return_inverse=True)
+            if new := [number for number in distinct.tolist() if number not in sights]:
+                shots.update(zip(new, shots_at(np.array(new)), strict=True))
+                sights.update(zip(new, self.sights([shots[number] for number in new], cache), strict=True))
+                if isinstance(data, TimeTable) and any(sights[number].fault for number in new):
+                    _warn_of({shot.path: sights[number].fault for number, shot in shots.items()})
+            table = np.stack([content(number) for number in distinct.tolist()])
+            seen = np.array([sights[number].fault == SOUND for number in distinct.tolist()])
+            key = "pixels" if self.moments is None else "frames"
             return {**inputs(index), key: table[places], "frame_seen": seen[places]}
 
         return gather
+
+
+def _parts(vectors: np.ndarray) -> list[np.ndarray]:
+    """[..., 3 E] -> the road's embedding [..., 2 E], and the summary of the whole view [..., E]."""
+    return np.split(vectors, [2 * vectors.shape[-1] // 3], axis=-1)
+
+
+def _warn_of(faults: dict[str, int]) -> None:
+    found = np.array(list(faults.values()))
+    causes = describe_faults(found, list(faults))
+    log.warning(
+        "Frames that cannot be used, and count as missing steps: %d so far: %s.", np.count_nonzero(found), causes
+    )

@@ -142,7 +142,7 @@ class NetworkPredictor(Predictor):
         )
         with torch.random.fork_rng():
             torch.manual_seed(job.seed)
-            network = cls.architecture(shape, job.settings)
+            network = cls.architecture.build(shape, job.settings)
             curve = _train(network, inputs, samples, prior, job)
         predictor = cls(settings=job.settings, network=network, modalities=modalities, prior=prior, cache=job.cache)
         return Fit(predictor, len(samples), curve)
@@ -168,11 +168,17 @@ class NetworkPredictor(Predictor):
     @classmethod
     def from_files(cls, files: Files, settings: Any) -> Self:
         with torch.random.fork_rng():
-            network = cls.architecture(read_record(Shape, files, "shape"), settings)
+            network = cls.architecture.build(read_record(Shape, files, "shape"), settings)
         load_weights(network, files[WEIGHTS])
         wanted = modality_types(settings)
         modalities = {name: read_record(kind, files, name) for name, kind in wanted.items() if f"{name}.json" in files}
         return cls(settings=settings, network=network, modalities=modalities, prior=read_record(Prior, files, "prior"))
+
+    def frame_faults(self, data: Any, index: np.ndarray) -> np.ndarray:
+        faults = super().frame_faults(data, index)
+        for modality in self.modalities.values():
+            faults = np.maximum(faults, modality.faults(data, index, self.cache or EmbeddingCache.default()))
+        return faults
 
     def answers(self, horizon_min: int | None) -> bool:
         return self.network.answers(horizon_min)

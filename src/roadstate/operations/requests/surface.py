@@ -14,7 +14,8 @@ from roadstate.errors import RoadstateError
 from roadstate.operations.requests.timed import TimeRequests
 
 
-def _stored_frame(cell: Any, row: int, folder: Path) -> str | None:
+def stored_frame(cell: Any, row: int, folder: Path) -> str | None:
+    """The path of a new file in `folder` that holds the cell's image. None for an empty cell."""
     if pd.api.types.is_scalar(cell) and (pd.isna(cell) or cell == ""):
         return None
     path = folder / str(row)
@@ -40,7 +41,7 @@ class SurfaceRequests(TimeRequests):
 
     def read(self, request: pd.DataFrame, folder: Path) -> Any:
         if "frame" in request:
-            frames = [_stored_frame(cell, row, folder) for row, cell in enumerate(request["frame"])]
+            frames = [stored_frame(cell, row, folder) for row, cell in enumerate(request["frame"])]
             request = request.assign(frame=frames)
         data = super().read(request, folder)
         # The reader knows other names for a column of frames, and one of the model's fields could have such a name.

@@ -3,11 +3,12 @@
 from collections import Counter
 from pathlib import Path
 
-from roadstate.data.images.files import open_frame
+import numpy as np
+
+from roadstate.data.images.looks import SOUND, UNREADABLE, describe_faults, faults_in
 from roadstate.data.readers.context import some
 from roadstate.data.surface_classes import describe_class_map
 from roadstate.data.types import SURFACE_CLASSES, TimeTable
-from roadstate.progress import progress
 from roadstate.reporting.views.timed import TimeViews
 
 
@@ -39,15 +40,19 @@ class SurfaceViews(TimeViews):
         return {"Class map (--class-map extends it)": list(describe_class_map(data.about.options))}
 
     def notes(self, data: TimeTable) -> tuple[str, ...]:
-        """A sentence on any frames that are missing or corrupt. Each is decoded, at a small size."""
+        """A sentence on any frames that are missing, corrupt or blank. Each is decoded, at a small size."""
         if not data.frame_paths:
             return ()
         paths = data.frame_paths
-        failed = [path for path in progress(paths, "checking frames", unit="frame") if open_frame(path, 1) is None]
+        faults = faults_in(paths)
+        failed = [path for path, fault in zip(paths, faults, strict=True) if fault == UNREADABLE]
+        blind = describe_faults(np.where(faults == UNREADABLE, SOUND, faults), [Path(path).name for path in paths])
+        no_road = (f"Frames that show no road count as missing steps: {blind}.",) if blind else ()
         if not failed:
-            return (f"All {len(paths):,} frames can be read.",)
+            return (f"All {len(paths):,} frames can be read.", *no_road)
         there = Counter(Path(path).is_file() for path in failed)
         return (
             f"Of {len(paths):,} frames, {there[False]:,} missing and {there[True]:,} corrupt count as missing steps: "
             f"{some((Path(path).name for path in failed), 3)}.",
+            *no_road,
         )

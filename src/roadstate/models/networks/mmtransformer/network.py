@@ -12,6 +12,7 @@ from roadstate.models.network import Batch, Draw, Network, Shape, cross_entropy
 from roadstate.models.networks.mmtransformer.classifier import Classifier, Evidence, Widths
 from roadstate.models.networks.mmtransformer.features import fill_missing_steps
 from roadstate.models.networks.mmtransformer.settings import DEFAULTS, MMTransformerSettings
+from roadstate.models.networks.mmtransformer.stills import VisualPath
 
 STAY, STAY_MIN = 3.5, 180
 """Before training, the present class leads by this many nats, which fade over this many minutes."""
@@ -59,9 +60,14 @@ class MMTransformer(Network):
             start = [STAY * math.exp(-minutes / STAY_MIN) * torch.eye(shape.classes) for minutes in ahead]
             self.stay = nn.Parameter(torch.cat(start, dim=1))
 
+    @classmethod
+    def build(cls, shape: Shape, settings: Any) -> Network:
+        """A still has no time and no fields, and takes the visual path alone."""
+        return cls(shape, settings) if shape.horizons_min else VisualPath(shape, settings)
+
     def _encoder(self, *, pretrained: bool) -> Any:
         height, width = self.shape.inputs["pixels"][-2:]
-        return create_encoder(self.settings.encoder, (width, height), pretrained=pretrained)
+        return create_encoder(self.settings.tuned_encoder, (width, height), pretrained=pretrained)
 
     def _members(self, widths: Widths, horizons: int, *, borrows: bool = False) -> nn.ModuleList:
         count = self.settings.members if horizons else 0

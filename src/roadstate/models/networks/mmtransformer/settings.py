@@ -46,6 +46,8 @@ class MMTransformerSettings(ModelSettings, FrameSettings):
     """How often a training sample loses its camera, its surface sensor or its site, each by itself."""
     encoder_lr: PositiveFloat = 3e-5
     """The learning rate of an encoder that is fine-tuned."""
+    linear_share: float = Field(0.5, ge=0, le=1)
+    """For stills: the share of the logits that comes from a logistic regression on the embedding."""
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:
@@ -70,7 +72,18 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "per_class": 100_000,
         "frames_share": 0.25,
         "supplements": True,
-    }
+    },
+    "stills": {
+        "inputs": "frames",
+        "window": 1,
+        "positions": False,
+        "epochs": 5,
+        "min_steps": 100,
+        "batch_size": 64,
+        "lr": 1e-3,
+        "weight_decay": 0.1,
+        "dropout": 0.5,
+    },
 }
 
 PAPER: dict[str, dict[str, Any]] = {
