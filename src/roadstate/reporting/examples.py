@@ -1,14 +1,15 @@
 """What the augmentation makes of a few training samples: their planes and texts, or their frames."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from matplotlib.figure import Figure
 
 from roadstate.data.images.files import load_frame
-from roadstate.data.types import TimeTable
 from roadstate.features.blocks import Inputs
+from roadstate.features.frames.windows import window_frames
 from roadstate.features.images import PLANES, image_planes
 from roadstate.features.modality import Modality
 from roadstate.features.text.modality import Text
@@ -40,10 +41,9 @@ def _draw_planes(figure: Figure, planes: np.ndarray, titles: list[str]) -> None:
     colour_bar(figure, list(axes[1]), axes[1, 0].images[0], "value of the plane")
 
 
-def _draw_frames(figure: Figure, data: TimeTable, index: np.ndarray, titles: list[str]) -> None:
-    assert data.frames is not None
+def _draw_frames(figure: Figure, data: Any, index: np.ndarray, titles: list[str]) -> None:
     for axis, number, title in zip(
-        figure.subplots(1, len(titles), squeeze=False)[0], data.frames.ravel()[index], titles, strict=True
+        figure.subplots(1, len(titles), squeeze=False)[0], window_frames(data, index, 1)[:, 0], titles, strict=True
     ):
         frame = load_frame(data.frame_paths[number], FRAME_SIZE) if number >= 0 else None
         if frame is not None:

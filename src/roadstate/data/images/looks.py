@@ -19,6 +19,8 @@ BLACK = 24
 """Of 255 grey levels."""
 LEAST_DETAIL = 1.5
 """Grey levels by which a tenth of the pixels differ from their surroundings. Real roads have 3 to 50."""
+LEAST_CONTRAST = 6
+"""Grey levels between the dark and the bright parts, once the sensor's noise is smoothed away."""
 LEAST_SHARPNESS = 0.06
 """Detail over contrast. Fog and dusk lower both, and something on the lens only the first."""
 CARD_SHARE = 0.6
@@ -42,7 +44,8 @@ def _fault(thumbnail: np.ndarray | None) -> int:
     is_card = shares.max() > (NIGHT_CARD_SHARE if shares.argmax() < BLACK else CARD_SHARE)
     if is_card or np.percentile(grey, 98) < BLACK:
         return BLANK
-    if detail < max(LEAST_DETAIL, LEAST_SHARPNESS * grey.std()):
+    darkest, brightest = np.percentile(ndimage.gaussian_filter(grey, 1.5), [5, 95])
+    if brightest - darkest < LEAST_CONTRAST or detail < max(LEAST_DETAIL, LEAST_SHARPNESS * grey.std()):
         return COVERED
     return SOUND
 

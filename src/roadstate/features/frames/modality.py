@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -173,6 +173,7 @@ class Frames(Modality):
         shots_at = shots_of(data)
         shots: dict[int, Shot] = {}
         sights = {-1: Sight(UNREADABLE)}
+        tally = _Tally(warns=isinstance(data, TimeTable))
 
         def content(number: int) -> np.ndarray:
             sight = sights[number]
@@ -186,8 +187,7 @@ class Frames(Modality):
             if new := [number for number in distinct.tolist() if number not in sights]:
                 shots.update(zip(new, shots_at(np.array(new)), strict=True))
                 sights.update(zip(new, self.sights([shots[number] for number in new], cache), strict=True))
-                if isinstance(data, TimeTable) and any(sights[number].fault for number in new):
-                    _warn_of({shot.path: sights[number].fault for number, shot in shots.items()})
+                tally.add({shots[number].path: sights[number].fault for number in new})
             table = np.stack([content(number) for number in distinct.tolist()])
             seen = np.array([sights[number].fault == SOUND for number in distinct.tolist()])
             key = "pixels" if self.moments is None else "frames"
@@ -201,9 +201,17 @@ def _parts(vectors: np.ndarray) -> list[np.ndarray]:
     return np.split(vectors, [2 * vectors.shape[-1] // 3], axis=-1)
 
 
-def _warn_of(faults: dict[str, int]) -> None:
-    found = np.array(list(faults.values()))
-    causes = describe_faults(found, list(faults))
-    log.warning(
-        "Frames that cannot be used, and count as missing steps: %d so far: %s.", np.count_nonzero(found), causes
-    )
+@dataclass
+class _Tally:
+    """Says how many frames have a fault, whenever that count has grown fourfold. A still has a status for that."""
+
+    warns: bool
+    faults: dict[str, int] = field(default_factory=dict)
+    said: int = 0
+
+    def add(self, faults: dict[str, int]) -> None:
+        self.faults |= {path: fault for path, fault in faults.items() if fault != SOUND}
+        if self.warns and len(self.faults) > 4 * self.said:
+            self.said = len(self.faults)
+            causes = describe_faults(np.array(list(self.faults.values())), list(self.faults))
+            log.warning("Frames that cannot be used, and count as missing steps: %d so far: %s.", self.said, causes)

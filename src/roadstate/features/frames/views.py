@@ -57,9 +57,11 @@ WELL_COVERED = 0.8
 """A training frame this near to a kept layout adds none."""
 MOST_LAYOUTS = 64
 LEAST_FRAMES = 12
+MOST_FRAMES = 4000
+RECURRING = 0.6
 NEW_VIEWS = 0.1
 LEFT_OUT = 0.01
-"""A fixed camera has few views for its count of frames, and the kept layouts match nearly all of them."""
+"""A fixed camera's frames mostly recur, it has few views for their count, and the kept layouts match nearly all."""
 UNNAMED = ""
 
 
@@ -88,8 +90,12 @@ def captions_of(encoder: str, cache: EmbeddingCache) -> Captions | None:
 
 def _usual_layouts(layouts: np.ndarray) -> np.ndarray | None:
     """A few of one camera's layouts [N, D] that stand for all of them. None if it has no fixed view."""
-    if len(layouts) < LEAST_FRAMES:
+    layouts = layouts[:: -(-len(layouts) // MOST_FRAMES)]
+    # A frame that is like no other, as behind a lens with snow on it, is no view to keep.
+    recurs = (layouts @ layouts.T >= SAME_VIEW).sum(axis=1) > 1
+    if recurs.sum() < max(LEAST_FRAMES, RECURRING * len(layouts)):
         return None
+    layouts = layouts[recurs]
     kept = [0]
     nearest = layouts @ layouts[0]
     views = 0
