@@ -61,7 +61,8 @@ def main() -> None:
     snowy = np.array(street.labels)[scored] == "snowy"
     rows = []
     for name, encoder in ENCODERS.items():
-        changes = {"encoder": encoder, "frame_size": SIZE}
+        # A class token gets the mean of the patches beside it, as it does for the frames of a time table.
+        changes = {"encoder": encoder, "frame_size": SIZE, "patch_mean": encoder != SIGLIP}
         from_web = guesses(fitted_on_all(web, **changes), street, scored)
         on_camera = guesses(fitted_on_all(street, **changes), listed(table.frame))
         rows.append(

@@ -11,6 +11,7 @@ from roadstate.data.reading import read
 from roadstate.errors import RoadstateError
 from roadstate.evaluation.predictions import predict_data
 from roadstate.operations.requests.base import requests_of
+from roadstate.reporting.page import write_page
 from tests.images import pictures
 from tests.images.pictures import GREYS, save, scene
 
@@ -71,6 +72,8 @@ def test_a_frame_that_shows_no_road_gets_no_label(fitted, tmp_path):
     assert table.case.tolist() == [str(path) for path in sorted((tmp_path / "north").iterdir())]
     assert table.status.tolist() == ["no_view", "no_view", "no_view", "ok", "no_view", "unreadable"]
     assert table.label.dropna().tolist() == ["snowy"]
+    write_page(roadstate.predict(fitted[0], tmp_path), tmp_path / "page.html", 0.05)
+    assert (tmp_path / "page.html").read_text().count("no answer (no_view)") == 4
     assert table.p_dry.notna().tolist() == (table.status == "ok").tolist()
 
 

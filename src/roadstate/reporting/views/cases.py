@@ -18,10 +18,14 @@ class CaseViews(Views):
 
     def page(self, predictions: "Predictions", false_alarm_rate: float) -> tuple[str, dict[str, Any]]:
         classes = predictions.model.task.classes
-        rows = predictions.table().head(MOST_CASES).select("case", "label", *(f"p_{name}" for name in classes)).rows()
+        table = predictions.table().head(MOST_CASES)
+        rows = table.select("case", "label", "status", *(f"p_{name}" for name in classes)).rows()
         return "cases.html", {
             "title": "Classes",
             "classes": classes,
-            "cases": [(case, label, [percent(share) for share in shares]) for case, label, *shares in rows],
+            "cases": [
+                (case, label or f"no answer ({status})", [percent(share) if label else "" for share in shares])
+                for case, label, status, *shares in rows
+            ],
             "count": len(predictions.index),
         }

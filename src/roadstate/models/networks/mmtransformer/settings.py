@@ -77,6 +77,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "inputs": "frames",
         "window": 1,
         "positions": False,
+        "patch_mean": False,
         "epochs": 5,
         "min_steps": 100,
         "batch_size": 64,
