@@ -67,6 +67,12 @@ def test_a_table_gives_what_the_folders_do(photos, header, separator, slash):
         )
 
 
+def test_a_class_has_one_spelling(photos):
+    (photos / "labels.csv").write_text("frame,label\ndry/0.png,Dry.\ndry/1.png,dry\ndry/2.png,dry\nwet/0.png,WET\n")
+    assert read(photos / "labels.csv").labels == ("dry", "dry", "dry", "WET")
+    assert read(photos / "labels.csv", fallbacks={"classes": ["dry", "wet"]}).labels[-1] == "wet"
+
+
 @pytest.mark.parametrize(
     ("table", "cause"),
     [
@@ -148,6 +154,7 @@ def test_road_marks_in_pixels_or_shares():
     ("marks", "cause"),
     [
         ("x,y\n0,0\n1,1\n", "encloses no road"),
+        ("site,x,y\na,0,0\n,1,1\n,0,1\n", "corner with no site"),
         ("left,top\n0,0\n", "no columns x and y"),
         ("x,y\n0,0\n1,top\n", "Give two numbers"),
         ("site,x,y\nb,0,0\nb,1,1\nb,0,1\n", "marks none of the cameras"),

@@ -36,6 +36,10 @@ def _outlines(path: Path, context: Context) -> dict[str, list[tuple[float, float
             raise RoadstateError(f"{path.name} has no columns x and y. Give it site,x,y and a row for each corner.")
         for batch in table.batches():
             for row in batch.select(pl.all().cast(pl.String).fill_null("").str.strip_chars()).rows():
+                if not any(row):
+                    continue
+                if site is not None and not row[site]:
+                    raise RoadstateError(f"{path.name} has a corner with no site. Name the site in every row.")
                 if not all(cells.is_number(row[column]) for column in (x, y)):
                     raise RoadstateError(f"{path.name} has the corner {row[x]!r}, {row[y]!r}. Give two numbers.")
                 corner = (float(row[x].replace(",", ".")), float(row[y].replace(",", ".")))

@@ -2,9 +2,11 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
@@ -73,8 +75,8 @@ def _day_of(time: str) -> str:
 
 def _are_classes(names: set[str], context: Context) -> bool:
     """Folders that a fitted model knows none of are cameras."""
-    known = context.fallback.classes
-    return not known or not names.isdisjoint(known)
+    known = {name.casefold() for name in context.fallback.classes}
+    return not known or any(name.casefold() in known for name in names)
 
 
 def _folder_stills(folder: Path, files: list[Path], context: Context) -> list[Still]:
@@ -136,6 +138,14 @@ def _table_stills(sheet: Sheet, context: Context) -> list[Still]:
             stills.append(still)
         limits.IMAGES.check(len(stills), sheet.table.name)
     return stills
+
+
+def _spelt_alike(stills: list[Still], context: Context) -> list[Still]:
+    """`Dry` and `dry.` are the class `dry`: each takes the model's spelling, or else the commonest."""
+    spellings = [*context.fallback.classes, *(label for label, _ in Counter(s.label for s in stills).most_common())]
+    chosen: dict[str, str] = {}
+    same = {label: chosen.setdefault(normalize("NFKC", label).casefold().rstrip("."), label) for label in spellings}
+    return [replace(still, label=same[still.label]) for still in stills]
 
 
 def _once_each(stills: list[Still], context: Context) -> list[Still]:
@@ -200,7 +210,8 @@ def read_stills(folder: Path | None, sheets: list[Sheet], context: Context) -> S
     if task != "stills" and (task or any("time" in sheet.roles for sheet in sheets)):
         return None
     if listings := [sheet for sheet in sheets if _frame_column(sheet) is not None]:
-        stills = _once_each([still for sheet in listings for still in _table_stills(sheet, context)], context)
+        listed = [still for sheet in listings for still in _table_stills(sheet, context)]
+        stills = _once_each(_spelt_alike(listed, context), context)
         data = still_set(stills, "table of images", context)
         if not any(Path(still.path).is_file() for still in stills):
             raise RoadstateError(
@@ -211,7 +222,7 @@ def read_stills(folder: Path | None, sheets: list[Sheet], context: Context) -> S
     if folder and (task or not sheets or has_sorted_images(folder)) and (files := image_files(folder)):
         if sheets:
             context.note(f"Left out {some(sheet.table.name for sheet in sheets)}, with no column of images.")
-        return still_set(_folder_stills(folder, files, context), "folder of images", context)
+        return still_set(_spelt_alike(_folder_stills(folder, files, context), context), "folder of images", context)
     if task:
         raise RoadstateError(f"{context.about.name} has no images. Give a folder of them, or a table frame,label.")
     return None
