@@ -151,3 +151,15 @@ stages:
   ablate-surface:
     <<: *ablate
     matrix: {dataset: "${preset.surface.ablate.datasets}", model: "${preset.surface.ablate.models}"}
+
+  download-stills: {<<: *download, matrix: &stills {dataset: "${preset.stills.datasets}"}}
+  validate-stills: {<<: *validate, matrix: *stills}
+  label-stills: {<<: *label, matrix: *stills}
+  split-stills: {<<: *split, matrix: *stills}
+  encode-stills: {<<: *encode, matrix: *stills}
+  augment-stills: {<<: *augment, matrix: *stills}
+  train-stills: {<<: *train, matrix: &stills-models {<<: *stills, model: "${preset.stills.models}"}}
+  evaluate-stills: {<<: *evaluate, matrix: *stills-models}
+  ablate-stills:
+    <<: *ablate
+    matrix: {dataset: "${preset.stills.ablate.datasets}", model: "${preset.stills.ablate.models}"}

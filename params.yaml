@@ -30,6 +30,11 @@ preset:
       datasets: [simulated-winter]
       models: [mmtransformer]
       experiments: {modalities: {}, attention: {}, steps: {}}
+  stills:
+    datasets: []
+    models: [mmtransformer]
+    seeds: 1
+    ablate: {datasets: [], models: []}
   # Shorter training than the models' own, on simulated data only. The report says so.
   settings:
     mtp: {congestion: {epochs: 3, epoch_samples: 16000, min_steps: 0}}

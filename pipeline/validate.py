@@ -9,7 +9,7 @@ from roadstate.data import expectations
 from roadstate.data.reading import ReadOptions, read, read_known
 from roadstate.records import save_record
 
-FILE_OPTIONS = ("sites", "class_map")
+FILE_OPTIONS = ("sites", "class_map", "road_marks")
 
 
 def _read_own(dataset: str, recipe: Recipe) -> Any:

@@ -52,6 +52,11 @@ preset:
         encoding: {datasets: [eismoinfo], seeds: 1}
         undersampling: {datasets: [eismoinfo], seeds: 1}
         prior: {datasets: [eismoinfo], seeds: 1}
+  stills:
+    datasets: [street-photos]
+    models: [mmtransformer]
+    seeds: 3
+    ablate: {datasets: [], models: []}
   settings:
     # No fewer than undersampling leaves, so this caps only the variant without it.
     mmtransformer-paper: {surface: {epoch_samples: 54000}}

@@ -39,6 +39,11 @@ preset:
       datasets: [eismoinfo, simulated-winter]
       models: [mmtransformer-paper]
       experiments: {steps: {}, attention: {}, modalities: {}, encoding: {}, undersampling: {}}
+  stills:
+    datasets: []
+    models: [mmtransformer]
+    seeds: 1
+    ablate: {datasets: [], models: []}
   settings:
     mtp-paper: {congestion: {epoch_samples: 400000}}
     tst: {congestion: {epochs: 50, epoch_samples: 400000}}

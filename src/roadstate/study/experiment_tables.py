@@ -11,6 +11,8 @@ from roadstate.study.feature_map import FeatureMap
 from roadstate.study.findings import MTP
 from roadstate.study.results import Group, Results, is_real
 
+MTP_TASKS = ("series", "congestion")
+
 
 def variants_run(results: Results, experiment: Experiment) -> dict[str, dict[str, Group]]:
     """By data set and label, without the variants that could change nothing there and so were not run."""
@@ -66,7 +68,7 @@ def rankings(study: Study) -> list[tuple[str, list[str], Ranking]]:
     series = [dataset for dataset in real if dataset.task == "series"]
     fields = {
         "All models on series": (series, [model for dataset in series[:1] for model in dataset.models]),
-        "The paper's MTP and its baselines": ([d for d in real if d.task != "surface"], [MTP, *published.BASELINES]),
+        "The paper's MTP and its baselines": ([d for d in real if d.task in MTP_TASKS], [MTP, *published.BASELINES]),
     }
     for title, (datasets, models) in fields.items():
         names, scores = [dataset.name for dataset in datasets], {}

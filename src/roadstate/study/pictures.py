@@ -27,6 +27,6 @@ def _rollout(model: Model, data: TimeTable, test: Samples, path: Path) -> None:
 
 
 def draw_pictures(model: Model, prepared: Prepared, count: int, folder: Path) -> None:
-    """If the model takes frames."""
-    if frames_of(model):
+    """If the model takes the frames of a time table."""
+    if frames_of(model) and model.task.horizons_min:
         _rollout(model, prepared.data, prepared.split.test, folder / ROLLOUT)

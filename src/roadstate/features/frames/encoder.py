@@ -1,7 +1,6 @@
 """E_vis of Eq. 1 in Moroto et al. 2024: a pretrained ViT, named `model@revision`. N frames."""
 
 from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor
 
 from roadstate.errors import RoadstateError
+from roadstate.features.hub import newest_revision
 
 SIGLIP = "google/siglip-base-patch16-224@7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed"
 SIGLIP_SIZE = (224, 224)
@@ -48,10 +48,8 @@ def pinned(encoder: str) -> str:
         return encoder
     if is_siglip(encoder):
         return SIGLIP
-    from huggingface_hub import hf_hub_download
-
     try:
-        return f"{encoder}@{Path(hf_hub_download(_repository(encoder), 'config.json')).parent.name}"
+        return f"{encoder}@{newest_revision(_repository(encoder))}"
     except OSError:
         raise _unreachable(encoder) from None
 
