@@ -12,7 +12,7 @@ from roadstate.data.images.stills import has_sorted_images, read_image, read_sti
 from roadstate.data.images.vantaa import vantaa_sheet
 from roadstate.data.options import ReadOptions, Settled
 from roadstate.data.readers.cells import natural_order
-from roadstate.data.readers.columns import Sheet, check_flags, sheet_of, task_of
+from roadstate.data.readers.columns import check_flags, sheet_of, task_of
 from roadstate.data.readers.containers import frame_table
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.formats import recognise
@@ -20,6 +20,7 @@ from roadstate.data.readers.long_series import case_shape, long_cases
 from roadstate.data.readers.opening import OPENERS, open_tables
 from roadstate.data.readers.reshaping import plain_sheet
 from roadstate.data.readers.series import join_cases, table_cases
+from roadstate.data.readers.sheet import Sheet
 from roadstate.data.readers.sites import SiteFacts, listed_sites
 from roadstate.data.readers.speeds import read_speeds
 from roadstate.data.readers.surfaces import read_surface
@@ -143,7 +144,7 @@ def _read_files(paths: list[Path], context: Context, folder: Path | None = None)
                 listings.append(sheet_of(*recognise(table), context))
             else:
                 sheet = vantaa_sheet(table, context) or plain_sheet(table, context)
-                (listings if sheet.lists_sites and len(sheet.table.header) < 50 else sheets).append(sheet)
+                (listings if sheet.lists_sites else sheets).append(sheet)
     if not sheets and (stills := read_stills(folder, [], context)):
         return stills
     if not sheets:

@@ -42,9 +42,26 @@ def test_roads_are_sites_whatever_their_names_and_the_rain_falls_on_all(load):
     assert data.numbers["rain_mm"].tolist() == [[0, 0, 0], [3, 3, 3]]
 
 
+@pytest.mark.parametrize("header", ["N_speed,S_speed", "speed1,speed2", "Windsor,Rainier"])
+def test_columns_of_like_names_are_a_site_each(load, header):
+    assert ids(load(each_step(header, "50,51"))) == header.split(",")
+
+
+def test_the_weather_is_no_state_of_the_road(load):
+    assert states(load(changing("road_condition,road_weather,predicted_surface", "dry,snow,ice"))) == [0]
+
+
+def test_a_site_with_no_counter_keeps_its_speeds(load):
+    assert (
+        load(each_step("site,speed,flow", "A,50,9") + "2024-01-20,B,40,0\n2024-01-20 00:05,B,45,0\n").present.sum()
+        == 14
+    )
+
+
 def test_columns_of_other_quantities_are_never_labelled_as_speeds(refusal):
     assert "no speed" in refusal(each_step("Lane 1 Flow (Veh/5 Minutes),# Lane Points,% Observed", "34,1,100"))
     assert "no speed" in refusal(each_step("cars,trucks", "60,30"))
+    assert "no speed" in refusal(each_step("site,Volume", "A,60"), speed_column="volume")
     assert "differ too much" in refusal(each_step("v,q,b", "60,900,5", steps=30))
     assert "no speeds" in refusal(changing("101,102", *(f"{9 * n},{11 * n}" for n in range(60))), unit="kmh")
     assert "--speed-column truck_speed" in refusal(each_step("site,car_speed,truck_speed", "A,60,50"))

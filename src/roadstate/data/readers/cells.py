@@ -69,12 +69,13 @@ def numbers(cells: pl.Series, decimal: str) -> tuple[np.ndarray, pl.Series | Non
     if cells.dtype == pl.String and (decimal == "comma" or parsed.null_count() > cells.null_count()):
         odd = parsed.is_null() & cells.is_not_null()
         rows = (odd | cells.str.contains(".", literal=True) if decimal == "comma" else odd).arg_true()
-        spelled = cells.gather(rows).str.strip_chars()
-        again = _respelled(spelled, decimal)
-        values[rows.to_numpy()] = again.to_numpy()
-        wordy = again.is_null() & ~spelled.str.to_lowercase().is_in(BLANKS)
-        if wordy.any():
-            words = cells.clear(len(cells)).scatter(rows.filter(wordy), spelled.filter(wordy))
+        spelled = Coded.of(cells.gather(rows))
+        again = _respelled(spelled.names, decimal)
+        values[rows.to_numpy()] = spelled.spread(again.to_numpy(), np.nan)
+        is_word = again.is_null() & ~spelled.names.str.to_lowercase().is_in(BLANKS)
+        if is_word.any():
+            wordy = spelled.spread(is_word.to_numpy(), False)
+            words = cells.clear(len(cells)).scatter(rows.filter(wordy), spelled.cells().filter(wordy))
     values[np.isinf(values)] = np.nan
     return values, words
 

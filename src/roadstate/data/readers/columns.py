@@ -1,107 +1,22 @@
 """Which column plays which role in a table, and so which task the table is for."""
 
 import re
-from dataclasses import dataclass
-
-import polars as pl
 
 from roadstate.data.readers.cells import is_number
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.formats import Format
-from roadstate.data.readers.headers import key, says, speed_unit, stem, words
+from roadstate.data.readers.headers import says, speed_unit, stem, words
 from roadstate.data.readers.layout import is_date
+from roadstate.data.readers.sheet import ROAD_FACTS, Sheet, position
 from roadstate.data.readers.table import Table
-from roadstate.data.readers.time_columns import TIME_ROLES, settle_time
-from roadstate.data.readers.vocabulary import ROLES, kind_of, qualifier
+from roadstate.data.readers.time_columns import settle_time
+from roadstate.data.readers.vocabulary import ROLES, kind_of, names_a_surface, qualifier
 from roadstate.data.surface_classes import holds_states, share_of_states
-from roadstate.data.types import UNUSED
 from roadstate.errors import RoadstateError
 
-ONLY_SITE = "site-1"
-"""The id of the one site of a table that names none."""
 FLAGGED = ("time", "site", "lane", "speed", "label", "frame")
-FACTS = ("name", "latitude", "longitude", "free_flow")
-ROAD_FACTS = ("end_latitude", "end_longitude", "length_km", "road", "direction", "position_km")
-"""Beside speeds and in a table of sites these describe the site. Beside a surface state they are fields."""
 _BY_KIND = ("free_flow", "lane", "travel_time", "free_flow_time", *ROAD_FACTS)
-_SURFACE = r"^(?!.*forecast).*(surf|road|pave).*(stat(e|us)|cond(ition)?)(text|desc(ription)?|name|code)?\d*$"
-_ROW_NUMBERS = re.compile(r"|index|unnamed_\d+|row|no")
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """A table with its format, the position of each role's column, and the kind of every column."""
-
-    table: Table
-    format: Format
-    roles: dict[str, int]
-    ignored: frozenset[int]
-    kinds: list[str]
-
-    @property
-    def part(self) -> int | None:
-        """The column that may part one id into several sites."""
-        return self.roles.get("site_part", self.roles.get("direction") if self.has_speeds else None)
-
-    @property
-    def lists_sites(self) -> bool:
-        """Whether it describes sites, and has no readings."""
-        has_readings = {"time", "label", "speed", "surface"} & self.roles.keys()
-        return "site" in self.roles and not has_readings and bool(self.roles.keys() & {*FACTS, *ROAD_FACTS})
-
-    @property
-    def has_speeds(self) -> bool:
-        """Whether it is a long table of speeds."""
-        return "surface" not in self.roles and ("speed" in self.roles or "travel_time" in self.roles)
-
-    @property
-    def completes_speeds(self) -> bool:
-        """Whether it may add counts or weather to the sites of another table, which has their speeds."""
-        kinds = {self.kinds[column] for column in self.others(*self.roles)}
-        has_no_label = not self.roles.keys() & {"surface", "label", "frame"}
-        return (
-            "site" in self.roles and has_no_label and "" not in kinds and bool(kinds & {"flow", "occupancy", "weather"})
-        )
-
-    def site_cells(self, batch: pl.DataFrame) -> pl.Series:
-        """Each row's id."""
-        if "site" in self.roles:
-            return batch.to_series(self.roles["site"])
-        return pl.repeat(ONLY_SITE, batch.height, eager=True)
-
-    def others(self, *roles: str) -> list[int]:
-        """The named columns that are neither ignored, nor row numbers, nor part of the time, nor in `roles`."""
-        taken = self.ignored | {self.roles.get(role) for role in (*roles, *TIME_ROLES, "site_part")}
-        header = self.table.header
-        return [n for n, name in enumerate(header) if n not in taken and not _ROW_NUMBERS.fullmatch(key(name))]
-
-    def account(self, used: tuple[str, ...], context: Context) -> None:
-        """Say what becomes of each column: the `used` roles play their part. A reader may later say better."""
-        roles = {
-            n: "time" if role in TIME_ROLES else role for role, n in self.roles.items() if role in TIME_ROLES + used
-        }
-        for column, name in enumerate(self.table.header):
-            if column in roles:
-                context.columns[name or f"column {column + 1}"] = roles[column].removesuffix("_km").replace("_", " ")
-            elif name or self.table.sample(column):
-                why = "by --ignore-columns" if column in self.ignored else "row numbers or ids" if name else "no name"
-                context.columns.setdefault(name or f"column {column + 1}", UNUSED + why)
-
-    def lacks(self, what: str, flag: str) -> RoadstateError:
-        """The error for a column that cannot be found."""
-        table = self.table
-        if not any(table.header):
-            return RoadstateError(
-                f"{table.name} has no header. Add a first row that names its columns, "
-                "or for a bare matrix of speeds give --start and --step-min."
-            )
-        return RoadstateError(f"{table.name} has no {what} column among {some(table.header)}. Name it with {flag}.")
-
-
-def position(header: list[str], name: str) -> int | None:
-    """Where the column that a user named is, in any letter case."""
-    keys = [key(cell) for cell in header]
-    return header.index(name) if name in header else keys.index(key(name)) if key(name) in keys else None
+_STATE = r"(stat(e|us)|cond(ition)?|zustand)(text|desc(ription)?|name|code)?\d*$"
 
 
 def _named_roles(table: Table, kinds: list[str], ignored: frozenset[int]) -> dict[str, int]:
@@ -122,30 +37,42 @@ def _flagged_roles(table: Table, form: Format, context: Context) -> dict[str, in
             if len(columns) == len(parts):
                 roles |= dict(zip((role, "site_part"), columns, strict=False))
                 context.settled.setdefault("columns", {})[role] = name
-    if "speed" in roles and kind_of(table.header[roles["speed"]]) == "travel_time":
+    kind = kind_of(table.header[roles["speed"]]) if "speed" in roles else ""
+    if kind in ("occupancy", "free_flow_time") or (kind == "flow" and not speed_unit(table.header[roles["speed"]])):
+        raise RoadstateError(f"{table.header[roles['speed']]!r} is by its name no speed. If it is one, rename it.")
+    if kind == "travel_time":
         roles["travel_time"] = roles.pop("speed")
     return roles
 
 
-def _settle_site(sheet: Sheet, flagged: bool) -> None:
-    """A column `id` that counts the rows names no site. A name serves where there is no id, or a place's id."""
+def _counts_rows(sheet: Sheet, column: int) -> bool:
+    ids, times = sheet.table.sample(column), sheet.table.sample(sheet.roles["time"])
+    return len(set(ids)) == len(ids) > 2 and 2 * len(set(times)) > len(times) and all(map(str.isdigit, ids))
+
+
+def _numbers_sensors(table: Table, column: int) -> bool:
+    """Whether a column holds numbers such as 1 and 2, which tell sensors apart only within their station."""
+    is_short = all(len(cell.removesuffix(".0")) < 3 for cell in table.sample(column))
+    return is_short and says(table.header[column], "sensor|detector")
+
+
+def _settle_site(sheet: Sheet) -> None:
+    """A column `id` that counts the rows names no site. A name serves where there is no id, or else a place's id."""
     table, roles = sheet.table, sheet.roles
-    if "time" in roles and roles.get("site", -1) == roles.get("case"):
-        ids, times = table.sample(roles["site"]), table.sample(roles["time"])
-        if len(set(ids)) == len(ids) > 2 and 2 * len(set(times)) > len(times) and all(map(str.isdigit, ids)):
-            del roles["site"]
-    named = [n for n in sheet.others() if stem(table.header[n]) in ROLES["site"] and n != roles.get("case")]
-    sensors = [
-        n
-        for n in named
-        if says(table.header[n], "sensor|detector") and all(len(c.removesuffix(".0")) < 3 for c in table.sample(n))
-    ]
-    if len(named) == 2 and len(sensors) == 1 and "lane" not in roles and not flagged:  # numbered within their station
-        roles |= {"lane": sensors[0], "site": next(n for n in named if n not in sensors)}
-    places = [column for column in sheet.others(*roles) if sheet.kinds[column] == "place"]
-    if "site" not in roles and "name" in roles:
+    if "time" in roles and roles.get("site", -1) == roles.get("case") and _counts_rows(sheet, roles["site"]):
+        del roles["site"]
+    named = [n for n in sheet.others("case") if stem(table.header[n]) in ROLES["site"]]
+    sensors = [n for n in named if _numbers_sensors(table, n)]
+    if len(named) == 2 and len(sensors) == 1 and "lane" not in roles:
+        named.remove(sensors[0])
+        roles |= {"site": named[0], "lane": sensors[0]}
+    if "site" in roles:
+        return
+    places = [n for n in sheet.others(*roles) if sheet.kinds[n] == "place"]
+    is_long = "surface" in roles or len(table.header) == 3 or {"speed", "travel_time", "weather"} & {*sheet.kinds}
+    if "name" in roles:
         roles["site"] = roles.pop("name")
-    elif "site" not in roles and len(places) == 1 and not any("." in cell for cell in table.sample(places[0])[:9]):
+    elif len(places) == 1 and is_long and not any(re.fullmatch(r"\d+\.\d*[1-9]", c) for c in table.sample(places[0])):
         roles["site"] = places[0]
 
 
@@ -153,29 +80,35 @@ def _numeric(table: Table, columns: list[int]) -> list[int]:
     return [n for n in columns if not table.sample(n) or any(map(is_number, table.sample(n)[:10]))]
 
 
-def _settle_surface(sheet: Sheet, flagged: bool, context: Context) -> None:
-    """The state is in the column that a flag names, or that is named for it. Words are preferred to codes."""
+def _is_named_for_a_state(name: str) -> bool:
+    return names_a_surface(name) and re.search(_STATE, stem(name)) is not None
+
+
+def _label_is_a_state(sheet: Sheet, context: Context) -> bool:
+    options, column = context.options, sheet.roles["label"]
+    if options.task:
+        return options.task == "surface"
+    is_named = "speed" not in sheet.roles and _is_named_for_a_state(sheet.table.header[column])
+    return bool(is_named or options.class_map or options.surface_codes or share_of_states(sheet.table.sample(column)))
+
+
+def _settle_surface(sheet: Sheet, context: Context) -> None:
+    """Look further for the state, where no column has its plain name or that one holds codes. Words are preferred."""
     table, roles, options = sheet.table, sheet.roles, context.options
-    mapped = options.class_map or options.surface_codes
-    if "label" in roles and (flagged or "surface" not in roles):
-        is_named = "speed" not in roles and re.search(_SURFACE, stem(table.header[roles["label"]]))
-        is_state = mapped or is_named or share_of_states(table.sample(roles["label"])) > 0
-        if options.task == "surface" or (is_state and not options.task):
-            roles["surface"] = roles.pop("label")
-    coded = "surface" in roles and not mapped and any(map(is_number, table.sample(roles["surface"])[:10]))
-    lacking = "surface" not in roles and ("speed" not in roles or options.task == "surface")
-    if flagged or not (coded or lacking):
+    columns = [n for n in sheet.others(*roles.keys() - {"text"})[:50] if sheet.kinds[n] != "weather"]
+    if "surface" in roles:
+        if options.class_map or options.surface_codes or not any(map(is_number, table.sample(roles["surface"])[:10])):
+            return
+    elif "speed" in roles and options.task != "surface":
         return
-    known = () if coded else context.fallback.discrete_fields
-    names = {
-        n: stem(table.header[n])
-        for n in sheet.others(*roles.keys() - {"text"})[:50]
-        if words(table.header[n]) not in known
-    }
-    named = [n for n, name in names.items() if re.search(_SURFACE, name)]
-    vague = [n for n, name in names.items() if re.search("surf|stat(e|us)$|condition$|zustand$|^desc", name)]
-    if found := [n for n in named + vague if holds_states(table.sample(n))] or (named if lacking else []):
-        roles["surface"] = found[0]
+    else:
+        columns = [n for n in columns if words(table.header[n]) not in context.fallback.discrete_fields]
+    named = [n for n in columns if _is_named_for_a_state(table.header[n])]
+    vague = [n for n in columns if names_a_surface(table.header[n]) or says(table.header[n], f"^{_STATE}|^desc.*")]
+    if worded := [n for n in named + vague if holds_states(table.sample(n))]:
+        roles["surface"] = worded[0]
+    elif named:
+        roles.setdefault("surface", named[0])
 
 
 def _settle_speed(sheet: Sheet) -> None:
@@ -183,12 +116,12 @@ def _settle_speed(sheet: Sheet) -> None:
     header, rest = sheet.table.header, sheet.others(*sheet.roles)
     named = [n for n in rest if sheet.kinds[n] == "speed"]
     values = [n for n in rest if stem(header[n]) == "value"]
-    if "site" in sheet.roles:
+    found = [n for n in named if not qualifier(header[n])]
+    if not found and "site" in sheet.roles:
         found = named or values + [n for n in rest if speed_unit(header[n]) and not sheet.kinds[n]]
-    else:
-        found = [n for n in named if not qualifier(header[n])] or (values and _numeric(sheet.table, rest))
-    plain = [n for n in found if not qualifier(header[n])]
-    if len(found := plain or found) == 1:
+    elif not found and values:
+        found = _numeric(sheet.table, rest)
+    if len(found) == 1:
         sheet.roles["speed"] = found[0]
 
 
@@ -199,16 +132,21 @@ def sheet_of(table: Table, form: Format, context: Context) -> Sheet:
     kinds = [kind_of(name) for name in table.header]
     flagged = _flagged_roles(table, form, context)
     named = _named_roles(table, kinds, ignored)
-    roles = {role: n for role, n in named.items() if n not in flagged.values() or role in ("surface", "direction")}
-    sheet = Sheet(table, form, roles | flagged, ignored, kinds)
-    settle_time(table, sheet.roles, "time" in flagged)
-    _settle_site(sheet, "site" in flagged)
-    if "time" in sheet.roles:
-        _settle_surface(sheet, "label" in flagged, context)
-    if "speed" not in sheet.roles and "travel_time" not in flagged:
+    roles = {role: n for role, n in named.items() if n not in flagged.values() or role == "direction"} | flagged
+    sheet = Sheet(table, form, roles, ignored, kinds)
+    settle_time(table, roles, "time" in flagged)
+    if "site" not in flagged:
+        _settle_site(sheet)
+    if "time" in roles:
+        may_be_state = "label" in flagged or ("label" in roles and "surface" not in roles)
+        if may_be_state and (roles["label"] == named.get("surface") or _label_is_a_state(sheet, context)):
+            roles["surface"] = roles.pop("label")
+        if "label" not in flagged:
+            _settle_surface(sheet, context)
+    if "travel_time" in flagged:
+        roles.pop("speed", None)
+    elif "speed" not in roles:
         _settle_speed(sheet)
-    elif "travel_time" in flagged:
-        sheet.roles.pop("speed", None)
     return sheet
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from roadstate.data.readers import cells
-from roadstate.data.readers.columns import Sheet
 from roadstate.data.readers.context import Context
 from roadstate.data.readers.rows import Placed
+from roadstate.data.readers.sheet import Sheet
 from roadstate.errors import Question, RoadstateError
 
 DOUBTFUL_SHARE = 0.1

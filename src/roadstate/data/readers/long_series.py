@@ -5,11 +5,11 @@ import polars as pl
 
 from roadstate.data import limits
 from roadstate.data.readers import cells
-from roadstate.data.readers.columns import Sheet
 from roadstate.data.readers.context import Context
 from roadstate.data.readers.dates import parse_times
 from roadstate.data.readers.headers import stem
 from roadstate.data.readers.series import Cases, as_float32, numbered, value_columns
+from roadstate.data.readers.sheet import Sheet
 from roadstate.errors import Question, RoadstateError
 
 _STEPS = ("step", "t", "timestep", "timeindex", "timepoint", "tick", "position", "hour", "minute", "second")

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from roadstate.data.readers import cells
-from roadstate.data.readers.columns import Sheet
 from roadstate.data.readers.headers import key, says
+from roadstate.data.readers.sheet import Sheet
 
 _MADE_UP = r"(?i)imputed|interpolated|estimated|historic(al)?|(back)?filled|substituted"
 _TRUTH = dict.fromkeys(("t", "true", "y", "yes"), 1.0) | dict.fromkeys(("f", "false", "n", "no"), 0.0)

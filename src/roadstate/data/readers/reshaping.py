@@ -11,11 +11,12 @@ import polars as pl
 from roadstate.data import limits
 from roadstate.data.readers import cells
 from roadstate.data.readers.clock import DAY
-from roadstate.data.readers.columns import Sheet, sheet_of
+from roadstate.data.readers.columns import sheet_of
 from roadstate.data.readers.context import Context
 from roadstate.data.readers.dates import flag_time
 from roadstate.data.readers.formats import recognise
 from roadstate.data.readers.headers import key, says, speed_unit, stem, without_speed_unit
+from roadstate.data.readers.sheet import Sheet
 from roadstate.data.readers.table import Table
 from roadstate.data.readers.vocabulary import HOURLY, KNOWN, LANE, ROLES, kind_of, qualifier
 from roadstate.errors import Question
@@ -35,7 +36,7 @@ def _first_row_is_ids(table: Table) -> bool:
     top, *below = cells.number_block(block[:, : len(table.head[0]) - (not table.head[0][-1])], table.decimal)[0]
     if not below or len(top) < 2 or len(set(top)) < len(top) or (top % 1 != 0).any():
         return False
-    return top.min() > max(10 * np.nanmax(below, initial=0), 999) or top[:2].tolist() == [0, 1]
+    return top.min() > max(10 * np.nanmax(below, initial=0), 999)
 
 
 def _with_times(table: Table, context: Context) -> Table:
@@ -96,7 +97,9 @@ def _by_part(sheet: Sheet, context: Context) -> Table | None:
         if sheet.kinds[column] in ("speed", "flow", "occupancy"):
             groups[qualifier(header[column])].setdefault(sheet.kinds[column], column)
     groups = {part: columns for part, columns in groups.items() if "speed" in columns}
-    are_lanes = all(re.fullmatch(rf"({LANE}_?|l)\d+", part) for part in groups)
+    # A bare number is a lane beside a site column, and else a site.
+    lane = rf"({LANE}_?|l)?\d+" if "site" in sheet.roles else rf"{LANE}_?\d+"
+    are_lanes = all(re.fullmatch(lane, part) for part in groups)
     speeds = [header[columns["speed"]] for columns in groups.values()]
     if len(set(map(speed_unit, speeds))) != 1:
         return None

@@ -10,15 +10,17 @@ import polars as pl
 from roadstate.data import limits
 from roadstate.data.readers import cells
 from roadstate.data.readers.cells import Coded
-from roadstate.data.readers.columns import ONLY_SITE, Sheet
 from roadstate.data.readers.combining import Meeting
 from roadstate.data.readers.context import Context
 from roadstate.data.readers.dates import flag_time
 from roadstate.data.readers.placing import drop_far_ahead, settle_step, steps_of, timed_rows
+from roadstate.data.readers.sheet import ONLY_SITE, Sheet
 from roadstate.data.readers.sites import SiteFacts
 from roadstate.data.readers.time_columns import time_cells
 from roadstate.errors import RoadstateError
 
+MOST_DIRECTIONS = 16
+"""A column with more values holds bearings."""
 _WAY_OF_LANE = r"(?i)^(?:lane)?[\s\d_-]*([nsew]b|(?:north|south|east|west)(?:bound)?)"
 
 
@@ -85,11 +87,8 @@ class Rows:
         limits.ROWS.check(self.count, self.context.about.name)
         self._sheets.append(sheet)
         self._keys["time"].append(time_cells(sheet.table, sheet.roles, batch))
-        for role, column in {
-            "site": sheet.roles.get("site"),
-            "part": sheet.part,
-            "lane": sheet.roles.get("lane"),
-        }.items():
+        columns = {"site": sheet.roles.get("site"), "part": sheet.part, "lane": sheet.roles.get("lane")}
+        for role, column in columns.items():
             absent = Coded.repeat(ONLY_SITE if role == "site" else None, batch.height)
             self._keys[role].append(absent if column is None else Coded.of(batch.to_series(column)))
         limits.SITES.check(len(self._keys["site"][-1].names), sheet.table.name)
@@ -123,7 +122,8 @@ class Rows:
             sheet = next(sheet for sheet in self._sheets if sheet.part is not None)
             both = sites.beside(parts)
             directed = np.count_nonzero(~both.names.is_in(sites.names.implode()).to_numpy())
-            if "site_part" in sheet.roles or directed > len(np.unique(sites.codes[parts.codes >= 0])):
+            two_ways = len(parts.names) <= MOST_DIRECTIONS and directed > len(np.unique(sites.codes[parts.codes >= 0]))
+            if "site_part" in sheet.roles or two_ways:
                 names = [sheet.table.header[n] for n in (sheet.roles.get("site"), sheet.part) if n is not None]
                 self.context.settled.setdefault("columns", {}).setdefault("site", "+".join(names))
                 self.context.columns[names[-1]] = "site"
@@ -173,6 +173,5 @@ class Rows:
         lost = np.zeros(self.count, np.int8)
         for number, rows in enumerate(placing.lost.values(), 1):
             lost[rows] = number
-        return Placed(
-            sites, lanes, steps, early, lost, tuple(placing.lost), timing, context.given("repeats") != "combine"
-        )
+        resends = context.given("repeats") != "combine"
+        return Placed(sites, lanes, steps, early, lost, tuple(placing.lost), timing, resends)

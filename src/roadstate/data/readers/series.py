@@ -8,10 +8,10 @@ import polars as pl
 
 from roadstate.data import limits
 from roadstate.data.readers import cells
-from roadstate.data.readers.columns import Sheet
 from roadstate.data.readers.context import Context
 from roadstate.data.readers.headers import key
 from roadstate.data.readers.layout import is_date
+from roadstate.data.readers.sheet import Sheet
 from roadstate.data.surface_classes import state_key
 from roadstate.data.types import UNUSED, SeriesSet
 from roadstate.errors import Question, RoadstateError

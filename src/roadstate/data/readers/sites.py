@@ -9,9 +9,9 @@ import polars as pl
 
 from roadstate.data.ranges import LATITUDE, LONGITUDE, SPEED, Range
 from roadstate.data.readers import cells
-from roadstate.data.readers.columns import FACTS, ROAD_FACTS, Sheet
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.headers import KM_PER, MPH_IN, scale, speed_unit
+from roadstate.data.readers.sheet import FACTS, ROAD_FACTS, Sheet
 from roadstate.data.types import UNUSED, Site
 from roadstate.errors import RoadstateError
 
@@ -54,7 +54,7 @@ class SiteFacts:
 
     def add(self, sheet: Sheet, batch: pl.DataFrame) -> None:
         """Take what a batch says of its sites. It holds for the id, and for the id with its direction."""
-        known = FACTS + ROAD_FACTS if sheet.has_speeds or sheet.lists_sites else FACTS
+        known = FACTS + ROAD_FACTS if sheet.has_speeds or "time" not in sheet.roles else FACTS
         facts = {fact: batch.to_series(sheet.roles[fact]) for fact in known if fact in sheet.roles}
         if not facts:
             return
@@ -63,13 +63,14 @@ class SiteFacts:
         part = sheet.roles.get("site_part", sheet.roles.get("direction"))
         keys = {"id": sheet.site_cells(batch), "part": None if part is None else batch.to_series(part)}
         distinct = pl.DataFrame(keys | facts).group_by(pl.all()).len()
-        ids, parts = cells.names(distinct["id"]).to_list(), cells.text(distinct["part"]).to_list()
+        ids = cells.names(distinct["id"])
+        directed = ids + " " + cells.text(distinct["part"])
         for fact in facts:
-            for site, way, value, count in zip(
-                ids, parts, _fact(sheet, fact, distinct[fact]), distinct["len"], strict=True
-            ):
-                for name in (site, f"{site} {way}")[: 2 if way else 1] if site and value is not None else ():
-                    self.seen[name][fact][value] += count
+            values = _fact(sheet, fact, distinct[fact])
+            for names in (ids, directed):
+                for name, value, count in zip(names, values, distinct["len"], strict=True):
+                    if name and value is not None:
+                        self.seen[name][fact][value] += count
 
     def of(self, site: str) -> dict[str, Any]:
         """A site's facts. One direction of a road has those of the whole, where it has none of its own."""
@@ -85,7 +86,7 @@ def listed_sites(sheets: list[Sheet]) -> SiteFacts:
             sheet = replace(sheet, roles={"site": 0, "latitude": 1, "longitude": 2})
         kept = ("site", "site_part", *FACTS, *ROAD_FACTS)
         sheet = replace(sheet, roles={role: column for role, column in sheet.roles.items() if role in kept})
-        if not sheet.lists_sites:
+        if "site" not in sheet.roles or len(sheet.roles) < 2:
             raise RoadstateError(
                 f"{sheet.table.name} is no table of sites: its columns are {some(sheet.table.header)}. "
                 "Give it site, and any of name, latitude, longitude, free_flow_mph, length_km."

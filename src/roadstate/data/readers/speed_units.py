@@ -8,9 +8,9 @@ import polars as pl
 
 from roadstate.data.ranges import SPEED
 from roadstate.data.readers import cells
-from roadstate.data.readers.columns import Sheet
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.headers import MPH_IN, UNIT_NAMES, says, speed_unit
+from roadstate.data.readers.sheet import Sheet
 from roadstate.data.readers.vocabulary import METRIC_SPEED
 from roadstate.errors import Question, RoadstateError
 

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from roadstate.data.readers import cells
-from roadstate.data.readers.columns import FACTS, ROAD_FACTS, Sheet
 from roadstate.data.readers.combining import MEAN, rule_for
 from roadstate.data.readers.context import TOO_OLD, Context
 from roadstate.data.readers.disputes import check_disputes
@@ -15,6 +14,7 @@ from roadstate.data.readers.fields import Fields
 from roadstate.data.readers.headers import MPH_IN, SECONDS_PER, key, says, scale
 from roadstate.data.readers.measured import MARKS, filled_in
 from roadstate.data.readers.rows import Placed, Rows
+from roadstate.data.readers.sheet import FACTS, ROAD_FACTS, Sheet
 from roadstate.data.readers.sites import SiteFacts, describe_sites
 from roadstate.data.readers.speed_units import Cleaner
 from roadstate.data.readers.vocabulary import qualifier
@@ -98,6 +98,14 @@ def _sum(sheet: Sheet, batch: pl.DataFrame, columns: list[int]) -> np.ndarray:
     return np.where(values < 0, np.nan, values).sum(axis=1).astype(np.float32)
 
 
+def _no_vehicle(speed: np.ndarray, flow: np.ndarray, placed: Placed) -> np.ndarray:
+    """[n] the speeds of no vehicle. A site whose speeds change while its flow is always 0 just has no counter."""
+    rows = pl.DataFrame({"site": placed.sites.codes, "speed": speed, "flow": flow}, nan_to_null=True)
+    counts = (pl.col("flow").max() > 0) | (pl.col("speed").min() == pl.col("speed").max())
+    empty = (pl.col("flow") == 0) & (pl.col("speed") > 0) & counts.over("site")
+    return rows.select(empty.fill_null(False)).to_series().to_numpy()
+
+
 def _batch_speeds(sheet: Sheet, batch: pl.DataFrame, rows: Rows, cleaner: Cleaner, listed: SiteFacts) -> np.ndarray:
     """[n] mph. A table of counts or weather beside the speeds has none."""
     if "speed" in sheet.roles:
@@ -140,12 +148,11 @@ def _read_long(
                 parts[kind].append(np.where(made_up, np.nan, sums) if columns else sums)
     beside = {kind: np.concatenate(parts.pop(kind)) for kind in rules if parts}
     speed = np.concatenate(parts.pop("speed", [np.zeros(0)]))
-    # Flows that are all 0, beside speeds that change, were never filled in.
-    if "flow" in beside and ((beside["flow"] > 0).any() or np.fmax.reduce(speed) == np.fmin.reduce(speed)):
-        cleaner.blank(speed, "no vehicle", (beside["flow"] == 0) & (speed > 0))
     if sheets[0].format.drop_silent_sites:
         rows.wanted = ~np.isnan(speed)
     placed = rows.place()
+    if "flow" in beside:
+        cleaner.blank(speed, "no vehicle", _no_vehicle(speed, beside["flow"], placed))
     meeting = placed.meeting()
     gridded = {"speed": meeting.combine(speed, MEAN, weights=beside.get("flow"))}
     placed.count(~np.isnan(speed), meeting.used, context)

@@ -7,10 +7,11 @@ import numpy as np
 
 from roadstate.data.readers import cells
 from roadstate.data.readers.cells import Coded
-from roadstate.data.readers.columns import Sheet
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.headers import stem
 from roadstate.data.readers.opening import open_tables
+from roadstate.data.readers.sheet import Sheet
+from roadstate.data.readers.vocabulary import names_a_surface
 from roadstate.data.surface_classes import MISSING, class_map, code_table, holds_states, state_key
 from roadstate.data.types import SURFACE_CLASSES
 from roadstate.errors import Question, RoadstateError
@@ -47,7 +48,7 @@ def state_columns(sheet: Sheet, context: Context) -> list[int]:
     stems = [re.sub(r"\d+", "", stem(name)) for name in table.header]
     found = [main]
     for column in sheet.others("surface"):
-        is_named = stems[main] != "surface" and re.search("^(?!.*forecast).*(surf|road|pave|deck)", stems[column])
+        is_named = stems[main] != "surface" and names_a_surface(table.header[column])
         if stems[column] in (stems[main], *sheet.format.spares) or (is_named and holds_states(table.sample(column))):
             found.append(column)
     return found

@@ -9,13 +9,13 @@ import polars as pl
 from roadstate.data.holding import held
 from roadstate.data.readers import cells
 from roadstate.data.readers.cells import Coded
-from roadstate.data.readers.columns import FACTS, Sheet
 from roadstate.data.readers.combining import LATEST, WORST
 from roadstate.data.readers.context import Context
 from roadstate.data.readers.disputes import check_disputes
 from roadstate.data.readers.fields import Fields
 from roadstate.data.readers.headers import stem
 from roadstate.data.readers.rows import Rows
+from roadstate.data.readers.sheet import FACTS, Sheet
 from roadstate.data.readers.sites import SiteFacts, describe_sites
 from roadstate.data.readers.states import classes_of, own_map, state_columns
 from roadstate.data.readers.vocabulary import ROLES

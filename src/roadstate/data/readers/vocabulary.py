@@ -20,7 +20,7 @@ _ROLES = {
     "frame": "frame image frame_path image_path image_file picture photo",
     "label": "label class target class_label",
     "text": "text description",
-    "case": "case case_id id series_id sample_id series instance",
+    "case": "case case_id id series_id sample_id",
     "name": "name site_name station_name sensor_name",
     "latitude": "latitude lat lat_wgs84 start_latitude start_lat",
     "longitude": "longitude lon long lng long_wgs84 lon_wgs84 start_longitude start_lon start_long start_lng",
@@ -59,7 +59,7 @@ _KINDS = {
     "end_latitude": r"^(end|to)_lat(itude)?$",
     "end_longitude": r"^(end|to)_(lon|long|lng|longitude)$",
     "position_km": r"^((abs_)?(post_?mile|mile_?post|mile_marker|pm)|km_?post|(position|chainage|m)_(km|m|miles?))$",
-    "length_km": r"^((segment|link|section)_)?(length|distance|miles)(_in)?(_[a-z]+)?$",
+    "length_km": r"^((segment|link|section)_)?(length|distance|miles)(_in)?(_[a-z]+){0,2}$",
     "quality": r"quality|confidence|score\d*|accuracy|lane_points|lanes|lane_type|data_density|version|flag",
     "place": rf"({_PLACE})(_?int)?_?({_ID}|ref(erence)?)$|^(section|route|device|meetlocatie|meetpunt)$"
     r"|(mess|z[aä]hl)(stelle|punkt)",
@@ -71,11 +71,14 @@ _KINDS = {
     "measure": r"headway|gap|density|delay|incidents?|accidents?|closure|holiday|vmt|vht|jam_factor|^los$|index$|tti",
     "calendar": r"^(total|sum|average|mean|year|month|day|weekday|day_of_week|hour|minute)$",
 }
-_WEATHER = r"wind\w*|gust|rain(fall)?|precip\w*|prcp|snow(fall|_depth)|weather|pressure|\w*temperatur|niederschlag"
+_WEATHER = (
+    r"wind(speed|dir\w*|geschwindigkeit|richtung|snelheid)?|gust|rain(fall)?|precip\w*|prcp|snow(fall|_depth)"
+    r"|weather|pressure|\w*temperatur|niederschlag"
+)
 _FILLER = (
     r"current|value|avg|average|mean|harmonic|measured|observed|actual|traffic|vehicles?|veh|total|all|carriageway"
-    r"|kfz|mittlere|moyenne|media|gemiddelde|of|num|number|n|per|rate|hourly|h|hr|hour|\d+_?min(utes)?|pct|percent"
-    r"|gem|mph|kmh|kph|km"
+    r"|kfz|mittlere|moyenne|media|gemiddelde|gem|of|num|number|^n(?=_veh)|per|rate|hourly|(?<=veh_)h|(?<=kfz_)h|hr|hour"
+    r"|\d+_?min(utes)?|pct|percent|mph|kmh|kph|km_h"
 )
 
 
@@ -87,7 +90,7 @@ def kind_of(name: str) -> str:
     bare = without_speed_unit(name)
     if bare == name and speed_unit(name):  # nothing but the unit
         return "speed"
-    if not says(bare, SPEED) or says(bare, "wind|gust"):
+    if not says(bare, SPEED) or says(bare, r"wind|gust|wind\w*(geschwindigkeit|snelheid)"):
         field, degrees = field_name(name)
         is_temperature = degrees is not None and re.search("(?i)te?mp|dew|[°℃℉]", name)
         if is_temperature or range_of(field) or says(name, _WEATHER):
@@ -97,5 +100,12 @@ def kind_of(name: str) -> str:
 
 def qualifier(name: str) -> str:
     """What a name says besides its quantity: `lane_1` of `Lane 1 Speed (mph)`, and nothing of `Total Flow`."""
-    bare = re.sub(r"(speed|flow|vol(?:ume)?|occ(?:upancy)?)(\d+)", r"\1_lane_\2", words(without_speed_unit(name)))
+    bare = re.sub(r"(speed|flow|vol(?:ume)?|occ(?:upancy)?)(\d+)", r"\1_\2", words(without_speed_unit(name)))
     return key(re.sub(rf"(?<![^_])({SPEED}|{FLOW}|{OCCUPANCY}|{_FILLER})(?![^_])", "", bare))
+
+
+def names_a_surface(name: str) -> bool:
+    """Whether a name speaks of a road's surface as it is now, and of no weather."""
+    if kind_of(name) == "weather" or re.search(r"forecast|predict|prev|next|last|lag", key(name)):
+        return False
+    return re.search(r"surf|pave|deck|road.*(stat|cond)", key(name)) is not None

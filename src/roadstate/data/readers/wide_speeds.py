@@ -8,13 +8,13 @@ import polars as pl
 
 from roadstate.data import limits
 from roadstate.data.readers import cells
-from roadstate.data.readers.columns import Sheet
 from roadstate.data.readers.combining import MEAN, Meeting
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.disputes import check_disputes
 from roadstate.data.readers.fields import Fields
 from roadstate.data.readers.headers import speed_unit, without_speed_unit
 from roadstate.data.readers.rows import Placed, Rows
+from roadstate.data.readers.sheet import Sheet
 from roadstate.data.readers.speed_units import Cleaner
 from roadstate.data.types import UNUSED
 from roadstate.errors import Question, RoadstateError
@@ -51,6 +51,8 @@ def _site_columns(sheet: Sheet, context: Context) -> dict[str, int]:
     sites = named or [n for n in columns if kinds[n] in _NAMES_OF_ROADS and not is_wordy(n)]
     if len(with_unit := [n for n in sites if speed_unit(table.header[n])]) == 1:
         sites = with_unit
+    if not sites and any(table.header) and "site" not in sheet.roles:
+        raise RoadstateError(f"{table.name} has no speed among {some(table.header)}. Give a table that has speeds.")
     if not sites or sheet.roles.get("site") not in (None, sheet.roles.get("case")):
         raise sheet.lacks("speed", "--speed-column")
     if not named and not with_unit and not context.options.task:
