@@ -16,15 +16,15 @@ from roadstate.data.types import TimeTable
 from roadstate.features.blocks import longest_look_back, side_by_side
 from roadstate.models.predictor import Forecast
 from roadstate.models.supplements.base import Supplement, SupplementJob
+from roadstate.models.supplements.change_model import widening
 from roadstate.models.supplements.practice import practice_features
-from roadstate.models.supplements.road_temperature import widening
-from roadstate.models.trees.forest import Examples, Forest, ForestSettings
+from roadstate.models.trees.forest import Forest, ForestSettings
 from roadstate.records import Array, Files, read_record, record_files
 from roadstate.tasks.samples import Samples
 from roadstate.tasks.sampling import at_most, undersample
 from roadstate.tasks.surface.task import SurfaceTask
 
-FORESTS = ForestSettings(lr=0.06, rounds=100, leaves=15, leaf_samples=100, feature_share=0.5, l2=50, patience=None)
+FORESTS = ForestSettings(lr=0.06, rounds=100, leaves=15, leaf_samples=100, feature_share=0.5, l2=50, bins=63)
 PER_CLASS, VALIDATION_SAMPLES = 25_000, 50_000
 FEWEST_SAMPLES = 100
 MOST_GAIN = 2.5
@@ -86,18 +86,13 @@ def _with_quantiles(features: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
     return np.column_stack([features, quantiles[:, 1] - features[:, 0], _width(quantiles)])
 
 
-def _forest(features: np.ndarray, train: Examples, objective: dict[str, object], seed: int) -> Forest:
-    nothing = Examples(train.index[:0], train.targets[:0])
-    return Forest.fit(features.__getitem__, train, nothing, objective, FORESTS, seed)
-
-
 def _fit_risk(practice: _Practice, column: int, seed: int, true_odds: float) -> Forest | None:
     """The samples hold more slippery roads than the record does, so the model's odds are raised to match."""
     features, odds, slippery = practice.risks(column)
     if min(slippery.sum(), (~slippery).sum()) < 1 or len(odds) < FEWEST_SAMPLES:
         return None
     offsets = odds + np.log(slippery.sum() / (~slippery).sum() / true_odds)
-    return _forest(features, Examples(np.arange(len(odds)), slippery, offsets), {"objective": "binary"}, seed)
+    return Forest.fit_matrix(features, slippery, {"objective": "binary"}, FORESTS, seed, offsets)
 
 
 def _fit_temperature(practice: _Practice, column: int, seed: int) -> Forest | None:
@@ -106,7 +101,7 @@ def _fit_temperature(practice: _Practice, column: int, seed: int) -> Forest | No
     if len(truth) < FEWEST_SAMPLES:
         return None
     errors = (truth - quantiles[:, 1]) / _width(quantiles)
-    return _forest(features, Examples(np.arange(len(truth)), errors), {"objective": "huber", "alpha": 0.5}, seed)
+    return Forest.fit_matrix(features, errors, {"objective": "huber", "alpha": 0.5}, FORESTS, seed)
 
 
 def _risk_gain(forest: Forest, practice: _Practice, column: int) -> float:

@@ -123,6 +123,21 @@ class Forest:
         return cls(booster.model_to_string())
 
     @classmethod
+    def fit_matrix(
+        cls,
+        features: np.ndarray,
+        targets: np.ndarray,
+        objective: dict[str, Any],
+        settings: ForestSettings,
+        seed: int,
+        offsets: np.ndarray | None = None,
+    ) -> Self:
+        """For features [N, F] that are few enough to be held whole. It runs all its rounds."""
+        train = Examples(np.arange(len(targets)), targets, offsets)
+        nothing = Examples(train.index[:0], targets[:0])
+        return cls.fit(features.__getitem__, train, nothing, objective, settings, seed)
+
+    @classmethod
     def from_bytes(cls, stored: bytes) -> Self:
         """Read what a model folder holds."""
         _check_trees(stored.decode())
@@ -134,4 +149,6 @@ class Forest:
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         """[B, F] -> [B, outputs], the sums of the trees."""
+        if not len(features):
+            return np.zeros((0, self._booster.num_model_per_iteration()))
         return np.reshape(self._booster.predict(features, raw_score=True), (len(features), -1))

@@ -1,6 +1,6 @@
 """Gradient boosting on the window and its context, with a forest for each horizon. H horizons, K classes, S sites."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -68,14 +68,22 @@ def _examples(samples: Samples, column: int, classes: np.ndarray) -> Examples:
     return Examples(kept.index, np.searchsorted(classes, kept.labels[:, column]))
 
 
-def _fit_horizon(features: Features, samples: Samples, column: int, classes: np.ndarray, job: Job) -> Forest:
+def _fit_horizon(
+    features: Features, samples: Samples, column: int, classes: np.ndarray, prior: Prior, job: Job
+) -> Forest:
+    """Validation data is not undersampled, so its loss is taken with the true prior given back."""
     watched = at_most(job.prepared.split.validation, STOPPING_SAMPLES, job.seed)
+    shift = prior.shift[column, classes]
     if job.settings.patience and not len(watched):
         # In a refit, the oldest tenth takes the place of the validation data.
         watched = samples[: len(samples) // 10]
         samples = samples[len(watched) :]
+        shift = np.zeros_like(shift)
     objective = {"objective": "binary"} if len(classes) == 2 else {"objective": "multiclass", "num_class": len(classes)}
     train, stopping = (_examples(part, column, classes) for part in (samples, watched))
+    if shift.any():
+        offset = np.diff(shift) if len(classes) == 2 else shift
+        stopping = replace(stopping, offsets=np.tile(offset, (len(stopping.index), 1)))
     return Forest.fit(features, train, stopping, objective, job.settings, job.seed)
 
 
@@ -85,11 +93,11 @@ _SURFACE = {
     "per_class": 100_000,
     "lr": 0.06,
     "leaves": 15,
-    "leaf_samples": 200,
+    "leaf_samples": 100,
     "tree_feature_share": 0.15,
     "bins": 31,
     "l2": 50.0,
-    "patience": 30,
+    "patience": 50,
     "predict_batch": 4096,
     "supplements": True,
 }
@@ -138,7 +146,7 @@ class GradientBoosting(Predictor):
             classes = np.flatnonzero(seen[column])
             boosted.append(tuple((classes if len(classes) > 2 else classes[1:]).tolist()))
             if len(classes) > 1:
-                forests[column] = _fit_horizon(features, samples, column, classes, job)
+                forests[column] = _fit_horizon(features, samples, column, classes, prior, job)
         outputs = Outputs(start=np.where(seen, 0, ABSENT), classes=tuple(boosted), site_shares=site_shares)
         return Fit(cls(settings=job.settings, forests=forests, outputs=outputs, prior=prior), len(samples))
 
