@@ -127,14 +127,20 @@ class Predictions:
         return travel_times(self, self.routes)
 
     def latest(self) -> "Predictions":
-        """One answer for each site, as of the data's last time."""
+        """One answer for each site, as of the data's present."""
         if self.is_latest or not self.model.task.horizons_min:
             return self
-        return replace(predict_data(self.model, self.data, latest=True), routes=self.routes)
+        return replace(
+            predict_data(self.model, self.model.task.until_present(self.data), latest=True), routes=self.routes
+        )
+
+    def alert(self) -> str | None:
+        """What a reader must know first, such as that most sites are stale."""
+        return self.model.task.alert(self.data, self.status) if self.is_latest else None
 
     def notes(self) -> list[str]:
-        """The rules that applied in reading, and what else bears on trust in these answers."""
-        notes = list(self.data.about.notes)
+        """Any `alert`, the rules that applied in reading, and what else bears on trust in the answers."""
+        notes = [*filter(None, [self.alert()]), *self.data.about.notes]
         if self.model.training.about.simulated:
             notes.append("The model was fitted on simulated data.")
         if blind := np.count_nonzero(self.status == NO_VIEW):
@@ -145,7 +151,7 @@ class Predictions:
             notes.append(f"Sites that are new to the model, and answered with no history of their own: {some(new, 5)}.")
         if absent := _lacking(fitted, given):
             notes.append(f"Sites of the model that are not in this data, and get no answer: {some(absent, 5)}.")
-        return notes + self.model.task.answer_notes(self.data, self.index)
+        return notes + self.model.task.answer_notes(self.data, self.index, self.status)
 
 
 def _lacking(sites: Sequence[str], among: Sequence[str]) -> list[str]:

@@ -103,6 +103,10 @@ class Task(ABC):
     def fit(cls, data: Any, labels: Labels, split: Split, settings: TaskSettings) -> Self:
         """Fit scalers, vocabularies and the like, on the training part alone."""
 
+    def with_habits(self, data: Any, split: Split) -> Self:
+        """The fitted task, with a record of what its training data was like, for `check` and `statuses`."""
+        return self
+
     @abstractmethod
     def folds(
         self, data: Any, samples: Samples, count: int, settings: InputSettings, seed: int
@@ -204,6 +208,10 @@ class Task(ABC):
         """For `predict --latest`: as little of the data as is needed, and the indices in it."""
         return data, self.every_sample(data)
 
+    def until_present(self, data: Any) -> Any:
+        """The data without any readings that are ahead of its present."""
+        return data
+
     @abstractmethod
     def statuses(self, data: Any, index: np.ndarray, settings: InputSettings) -> np.ndarray:
         """[N] int8 into `status.STATUSES`."""
@@ -232,7 +240,11 @@ class Task(ABC):
         """The last columns, [N] each: what holds for a sample at all horizons. `quantiles` is [N, H, 3]."""
         return {}
 
-    def answer_notes(self, data: Any, index: np.ndarray) -> list[str]:
+    def alert(self, data: Any, status: np.ndarray) -> str | None:
+        """What must be said before all else of the latest answers, which have these statuses."""
+        return None
+
+    def answer_notes(self, data: Any, index: np.ndarray, status: np.ndarray) -> list[str]:
         """What a reader of the answers for these samples should know."""
         return []
 

@@ -30,6 +30,7 @@ def encode(data: Any, labels: Labels, split: Split, settings: TaskSettings, task
             "there is nothing to learn. Fit on a record in which the state changes."
         )
     fitted = task_type(task or data.task).fit(data, labels, split, settings)
+    fitted = fitted.with_habits(data, split)
     return Prepared(data, fitted, replace(split, train=undersample(split.train, settings.undersample, seed=0)))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from roadstate.data.types import Site
 from roadstate.features.usual_week import UsualWeek
 from roadstate.records import Array
+from roadstate.tasks.checks.rounding import Sketches
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +82,8 @@ class Seen:
 
     cases: Array | None = None
     """A fingerprint of each."""
+    sketches: Sketches | None = None
+    """By which rounded copies of series are known."""
     span: Array | None = None
     """[2] datetime64: the first time, and the first t that may be scored again."""
     sites: tuple[Site, ...] = ()

@@ -4,22 +4,27 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
 
-from roadstate.data.grid_columns import later_times, named, site_and_time
+from roadstate.data.bulk import present_time
+from roadstate.data.grid_columns import later_times, named, site_and_time, time_text
 from roadstate.data.images import looks
+from roadstate.data.readers.context import some
 from roadstate.data.types import About, Category, Site, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.features.blocks import InputSettings
 from roadstate.features.usual_week import UsualWeek
 from roadstate.tasks.answers import Quantity, Rows
 from roadstate.tasks.base import Task
+from roadstate.tasks.checks import health
+from roadstate.tasks.checks.habits import Habits, at_sites, usual_fields
+from roadstate.tasks.checks.zone import check_zone, offsets_of
 from roadstate.tasks.samples import Groups, Samples, Seen, Split
-from roadstate.tasks.status import NO_VIEW, OK, SHORT_HISTORY, STALE
-from roadstate.tasks.timeline import horizon_steps, recent_counts, site_numbers, span_samples
+from roadstate.tasks.status import NO_VIEW, OK, SHORT_HISTORY, STALE, SUSPECT
+from roadstate.tasks.timeline import horizon_steps, site_numbers, span_samples
 
 SHORT_SPAN = "quarters of a day, since the test span is short; it may be too narrow"
 
@@ -41,6 +46,11 @@ class TimeTask(Task):
     """A site whose last reading is older than this is stale."""
     lowest_value: ClassVar[float] = -np.inf
     """No forecast of `values` can be lower."""
+    history_s: ClassVar[int] = 0
+    """The least record that a model with context needs, whatever its window."""
+
+    habits: Habits | None = None
+    """None for a task that was fitted on nothing."""
 
     @property
     def step_s(self) -> int:
@@ -59,12 +69,38 @@ class TimeTask(Task):
 
     @classmethod
     def label_table(cls, data: TimeTable) -> tuple[pl.DataFrame, tuple[str, ...]]:
-        """`site, time, label` for every cell."""
+        """`site, time`, the `label_columns` and `label`, for every cell."""
         labels = cls.preview_labels(data)
-        if (labels.codes < 0).all():
+        readings = cls.label_columns(data)
+        if not readings and (labels.codes < 0).all():
             raise RoadstateError(f"{data.about.name} has no state to label. Name its column with --label-column.")
-        columns = site_and_time(data, np.arange(data.grid.size, dtype=np.int32))
+        columns = site_and_time(data, np.arange(data.grid.size, dtype=np.int32)) | readings
         return pl.DataFrame(columns | {"label": named(labels.classes, labels.codes.ravel())}), labels.notes
+
+    @classmethod
+    def label_columns(cls, data: TimeTable) -> dict[str, pl.Series]:
+        """The readings that labels are made of."""
+        return {}
+
+    @staticmethod
+    def training_span(data: TimeTable, split: Split) -> TimeTable:
+        """It ends with the last training sample."""
+        return data.during(slice(data.grid.span(split.train.index).stop))
+
+    def with_habits(self, data: TimeTable, split: Split) -> Self:
+        training = self.training_span(data, split)
+        first, last = training.times[[0, -1]].astype("datetime64[D]").astype(int).tolist()
+        habits = Habits(
+            days=(first, last),
+            utc_offsets_s=offsets_of(training),
+            steady=health.steady_sites(self.watched(training), training),
+            fields=usual_fields(training, self.fields()),
+        )
+        return replace(self, habits=habits)
+
+    def fields(self) -> tuple[str, ...]:
+        """The channels that new data must have, beside what its classes are made of."""
+        return ()
 
     def folds(
         self, data: TimeTable, samples: Samples, count: int, settings: InputSettings, seed: int
@@ -87,7 +123,7 @@ class TimeTask(Task):
 
     @property
     def own_look_back(self) -> int:
-        return self.fresh_steps
+        return max(self.fresh_steps, health.stuck_steps(self.step_s, steady=True))
 
     def current(self, data: TimeTable, index: np.ndarray) -> np.ndarray:
         return self.codes(data).ravel()[index]
@@ -167,6 +203,8 @@ class TimeTask(Task):
                 f"The model takes a reading every {self.step_s / 60:g} min, but {data.about.name} has one every "
                 f"{data.step_s / 60:g} min. Fit a model on data with this step."
             )
+        if self.habits:
+            check_zone(data, self.habits)
 
     def every_sample(self, data: TimeTable) -> np.ndarray:
         return np.flatnonzero(data.present)
@@ -176,14 +214,55 @@ class TimeTask(Task):
         recent = data.during(slice(-1 - look_back, None))
         return recent, recent.grid.at_step(-1)
 
+    def until_present(self, data: TimeTable) -> TimeTable:
+        """Up to --as-of, or else to the time of the bulk of the sites."""
+        heard = data.present.any(axis=0)
+        if data.about.origins.get("present") == "flag" or not heard.any():
+            return data
+        last_steps = data.grid.steps - 1 - data.present[::-1].argmax(axis=0)[heard]
+        read_steps = np.flatnonzero(data.present.any(axis=1))
+        now = present_time(last_steps * data.step_s, read_steps * data.step_s, data.step_s) // data.step_s
+        return data if now == read_steps[-1] else data.during(slice(now + 1))
+
+    def watched(self, data: TimeTable) -> list[health.Sensor]:
+        """The sensors of a site, any of which makes it suspect if it is stuck."""
+        return []
+
+    def history_steps(self, settings: InputSettings) -> int:
+        """How long a site's record must be for a model with these settings to answer as well as it can."""
+        return max(settings.window, self.history_s // self.step_s * settings.context)
+
     def statuses(self, data: TimeTable, index: np.ndarray, settings: InputSettings) -> np.ndarray:
-        """History is short until a site's record is a window long, and while over half of the window is missing."""
-        window = settings.window
-        young = np.arange(data.grid.steps)[:, None] < data.present.argmax(axis=0) + window - 1
-        status = np.full(data.grid.shape, OK, np.int8)
-        status[young | (2 * recent_counts(data.present, window) < window)] = SHORT_HISTORY
-        status[recent_counts(data.present, self.fresh_steps) == 0] = STALE
-        return status.ravel()[index]
+        if not len(index):
+            return np.zeros(0, np.int8)
+        steps = data.grid.span(index)
+        steady = np.zeros(data.grid.sites, bool)
+        if self.habits and self.habits.steady is not None:
+            steady = at_sites(self.habits.steady, site_numbers(self, data), new=False)
+        status = np.full((steps.stop - steps.start, data.grid.sites), OK, np.int8)
+        status[health.short_history(data, steps, settings.window, self.history_steps(settings))] = SHORT_HISTORY
+        status[health.stuck(self.watched(data), data, steps, steady)] = SUSPECT
+        status[health.just_dropped(data, steps, self.fresh_steps)] = SUSPECT
+        status[health.readings_within(data.present, steps, self.fresh_steps) == 0] = STALE
+        return status.take(data.grid.later(index, -steps.start))
+
+    def alert(self, data: TimeTable, status: np.ndarray) -> str | None:
+        """That most sites get no answer, so that few warnings are not taken for clear roads."""
+        stale, suspect = (np.count_nonzero(status == code) for code in (STALE, SUSPECT))
+        if 2 * (stale + suspect) <= len(status):
+            return None
+        causes = [f"{stale:,} stale, with no reading in the last {self.fresh_s // 60} min"] if stale else []
+        causes += [f"{suspect:,} suspect, with a sensor that is stuck or at 0"] if suspect else []
+        return (
+            f"As of {time_text(data, -1)}, {stale + suspect:,} of {len(status):,} sites have no answer "
+            f"({'; '.join(causes)}). No warning there does not mean a clear road."
+        )
+
+    def answer_notes(self, data: TimeTable, index: np.ndarray, status: np.ndarray) -> list[str]:
+        if not len(suspect := np.unique(data.grid.site_of(index[status == SUSPECT]))):
+            return []
+        names = some((data.sites[site].id for site in suspect), 5)
+        return [f"No answer while a sensor is stuck on one value, or has just dropped to 0 (status suspect): {names}."]
 
     def _last_known(
         self, data: TimeTable, index: np.ndarray, known: Callable[[np.ndarray], np.ndarray], steps: int

@@ -47,7 +47,7 @@ def split_spans(labels: Labels, steps: tuple[int, ...], cuts: tuple[int, int], l
 def recent_counts(marks: np.ndarray, steps: int) -> np.ndarray:
     """[T, S]: how many of each step and the `steps - 1` before it are marked."""
     total = marks.cumsum(axis=0, dtype=np.int32)
-    total[steps:] -= total[:-steps].copy()
+    total[steps:] -= total[: max(len(total) - steps, 0)].copy()
     return total
 
 

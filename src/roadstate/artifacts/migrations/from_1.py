@@ -53,6 +53,16 @@ def _with_freeway_bounds(stored: Stored) -> Stored:
     return replace(stored, files=stored.files | {"task.json": json.dumps(task).encode()})
 
 
+def _with_habits(stored: Stored) -> Stored:
+    """What the record of the fit tells of its readings: their days, and whether their times were UTC."""
+    training = json.loads(stored.files["training.json"])
+    span_s = load(stored.files["training.safetensors"])[training["seen"]["span"]["array"]]
+    in_utc = any(note.startswith("The times are UTC") for note in training["about"]["notes"])
+    habits = {"days": (span_s // 86_400).tolist(), "utc_offsets_s": [0] if in_utc else []}
+    task = json.loads(stored.files["task.json"]) | {"habits": habits}
+    return replace(stored, files=stored.files | {"task.json": json.dumps(task).encode()})
+
+
 def _line(name: str, values: Iterable[object]) -> str:
     return f"{name}={' '.join(map(str, values))}"
 
@@ -141,7 +151,7 @@ def migrate(stored: Stored) -> Stored:
     _check_window(stored)
     stored = _with_own_prior(stored)
     if stored.task == "surface":
-        stored = _with_old_surface_rules(stored)
+        stored = _with_habits(_with_old_surface_rules(stored))
     if stored.task == "congestion":
-        stored = _with_freeway_bounds(stored)
+        stored = _with_habits(_with_freeway_bounds(stored))
     return _BY_MODEL[stored.model](stored) if stored.model in _BY_MODEL else stored

@@ -173,13 +173,13 @@ class _Running:
             self._by_start.update({start: samples.between(start - memory, start).estimate() for start in lacking})
         return np.stack([self._by_start[start] for start in starts.tolist()])
 
-    def during(self, data: TimeTable, steps: slice) -> np.ndarray:
+    def during(self, data: TimeTable, steps: slice, *, guessed: bool) -> np.ndarray:
         """[steps, columns] in mph; NaN where it cannot be told yet."""
         starts = _period_starts(data, RENEWED_S)
         period = np.searchsorted(starts, np.arange(steps.start, steps.stop), side="right") - 1
         mph = self._estimates(data, starts[period[0] : period[-1] + 1])[period - period[0]]
         unknown = np.isnan(mph)
-        if unknown.any():
+        if guessed and unknown.any():
             short = np.flatnonzero(unknown.any(axis=0))
             count = int(np.flatnonzero(unknown.any(axis=1))[-1]) + 1
             so_far = _freeways_so_far(data, self.columns[short], slice(steps.start, steps.start + count))
@@ -187,12 +187,12 @@ class _Running:
         return mph
 
 
-def by_step(mph: np.ndarray, data: TimeTable, steps: slice | None = None) -> np.ndarray:
+def by_step(mph: np.ndarray, data: TimeTable, steps: slice | None = None, *, guessed: bool = True) -> np.ndarray:
     """`mph` [S] if it has no NaN. Else [steps, S], with what those sites' readings up to each step tell."""
     lacking = np.flatnonzero(np.isnan(mph))
     if not len(lacking):
         return mph
-    running = _Running.of(data, lacking).during(data, steps or slice(0, data.grid.steps))
+    running = _Running.of(data, lacking).during(data, steps or slice(0, data.grid.steps), guessed=guessed)
     speeds = np.tile(mph, (len(running), 1))
     speeds[:, lacking] = running
     return speeds

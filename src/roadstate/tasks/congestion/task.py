@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from roadstate.data.readers.headers import MPH_IN
-from roadstate.data.types import SPEED, TimeTable
+from roadstate.data.types import SPEED, About, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.features.blocks import Arrays, Inputs, InputSettings, longest_look_back, side_by_side
 from roadstate.features.speeds.context import NEIGHBOUR_LAGS, SpeedBlock, context_blocks, window_block
@@ -17,15 +17,22 @@ from roadstate.features.speeds.usual_day import UsualDay
 from roadstate.records import Array
 from roadstate.tasks.answers import Quantity
 from roadstate.tasks.base import TaskSettings
+from roadstate.tasks.checks.habits import at_sites
+from roadstate.tasks.checks.health import Sensor
+from roadstate.tasks.checks.rush_hours import check_rush_hours
+from roadstate.tasks.checks.speed_unit import check_speed_unit, fast_speeds
 from roadstate.tasks.congestion import free_flow, labelling
 from roadstate.tasks.congestion import level_of_service as los
 from roadstate.tasks.samples import Labels, Split
+from roadstate.tasks.status import OK, SHORT_HISTORY
 from roadstate.tasks.timed import TimeTask
 from roadstate.tasks.timeline import horizon_steps, site_numbers, split_spans, whole_steps
 
 HORIZONS_MIN = (15, 30, 60)
 WINDOW = 12
 NEEDS_NO_FIT = "The model `pretrained` needs no fit: `roadstate predict pretrained`."
+FAST_SHARE = 1.15
+"""Of the free-flow speed. It stands in for `fast_mph` in a model of format 1."""
 SAME_ROAD = 0.05
 """What a model learned of a site's classes holds while its free-flow speed changes by no more than this share."""
 
@@ -55,6 +62,8 @@ class CongestionTask(TimeTask):
     usual: UsualDay
     neighbours: Array
     """[S, NEIGHBOURS], as positions in `sites`."""
+    fast_mph: Array | None = None
+    """[S]: what each site seldom exceeded in training."""
     streets: bool = True
     """A slow road has a street's bounds. In a model of format 1, every road has a freeway's."""
     new_site_mph: float | None = None
@@ -71,10 +80,8 @@ class CongestionTask(TimeTask):
         return labelling.hindsight_labels(data)
 
     @classmethod
-    def label_table(cls, data: TimeTable) -> tuple[pl.DataFrame, tuple[str, ...]]:
-        """With the speed before the label."""
-        table, notes = super().label_table(data)
-        return table.insert_column(2, pl.Series(SPEED, data.speed_mph.ravel(), nan_to_null=True)), notes
+    def label_columns(cls, data: TimeTable) -> dict[str, pl.Series]:
+        return {SPEED: pl.Series(data.speed_mph.ravel(), nan_to_null=True)}
 
     @classmethod
     def split(cls, data: TimeTable, labels: Labels, settings: TaskSettings) -> Split:
@@ -99,6 +106,7 @@ class CongestionTask(TimeTask):
             sites=tuple(site.id for site in data.sites),
             steps_per_day=data.steps_per_day,
             free_flow_mph=mph,
+            fast_mph=fast_speeds(data.during(span)),
             usual=usual,
             neighbours=find_neighbours(ratio, expected, min(ahead[len(ahead) // 2], max(len(ratio) - 1, 1))),
         )
@@ -119,20 +127,23 @@ class CongestionTask(TimeTask):
 
     def _fitted_mph(self, data: TimeTable) -> np.ndarray:
         """[S]; NaN for a new site."""
-        return np.append(self.new_site_mph or np.nan, self.free_flow_mph)[site_numbers(self, data)]
+        return at_sites(self.free_flow_mph, site_numbers(self, data), new=self.new_site_mph or np.nan)
 
     def _settled_mph(self, data: TimeTable) -> np.ndarray:
         """[S]: what the data gives, else what the model was fitted with."""
         given = free_flow.given(data)
         return np.where(np.isnan(given), self._fitted_mph(data), given)
 
-    def free_flow(self, data: TimeTable, index: np.ndarray) -> np.ndarray:
-        """[N] in mph, from nothing after each sample's t. NaN where a new site's record is too short to tell."""
+    def free_flow(self, data: TimeTable, index: np.ndarray, *, guessed: bool = True) -> np.ndarray:
+        """[N] in mph, from nothing after each sample's t. NaN where a new site's record is too short to tell.
+
+        With `guessed`, a short record that shows a freeway's speeds is taken for one.
+        """
         settled = self._settled_mph(data)
         if not len(index) or not np.isnan(settled).any():
             return settled[data.grid.site_of(index)]
         span = data.grid.span(index)
-        return free_flow.by_step(settled, data, span).take(data.grid.later(index, -span.start))
+        return free_flow.by_step(settled, data, span, guessed=guessed).take(data.grid.later(index, -span.start))
 
     def with_free_flow(self, data: TimeTable) -> TimeTable:
         """The table, with each site's free-flow speed as of the last step. Any few of its steps can then be classed."""
@@ -173,9 +184,29 @@ class CongestionTask(TimeTask):
     def quantity(self, data: TimeTable) -> Quantity:
         return Quantity("speed", "kmh", MPH_IN["kmh"]) if data.about.metric else Quantity("speed", "mph")
 
-    def answer_notes(self, data: TimeTable, index: np.ndarray) -> list[str]:
-        is_classless = ~self.has_classes(data, index) & ~np.isnan(self.last_value(data, index))
-        return labelling.classless_notes(data, np.unique(data.grid.site_of(index[is_classless])))
+    def answer_notes(self, data: TimeTable, index: np.ndarray, status: np.ndarray) -> list[str]:
+        short = index[status == SHORT_HISTORY]
+        classless = np.unique(data.grid.site_of(short[~self.has_classes(data, short)]))
+        return super().answer_notes(data, index, status) + labelling.classless_notes(data, classless)
+
+    # New data
+
+    def check(self, data: TimeTable, fitted_on: About) -> None:
+        super().check(data, fitted_on)
+        if self.habits:
+            fast_mph = FAST_SHARE * self.free_flow_mph if self.fast_mph is None else self.fast_mph
+            numbers = site_numbers(self, data)
+            check_speed_unit(data, at_sites(fast_mph, numbers, new=np.nan), fitted_on)
+            check_rush_hours(data, self.usual, numbers, self._fitted_mph(data))
+
+    def watched(self, data: TimeTable) -> list[Sensor]:
+        return [Sensor([data.speed_mph], resting=free_flow.given(data))]
+
+    def statuses(self, data: TimeTable, index: np.ndarray, settings: InputSettings) -> np.ndarray:
+        """History is also short while it cannot tell the free-flow speed."""
+        status = super().statuses(data, index, settings)
+        status[(status == OK) & np.isnan(self.free_flow(data, index, guessed=False))] = SHORT_HISTORY
+        return status
 
     # Inputs
 

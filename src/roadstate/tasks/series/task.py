@@ -1,7 +1,7 @@
 """The series task: a class for each whole time series."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -13,7 +13,8 @@ from roadstate.features.intervals import interval_features
 from roadstate.records import Array
 from roadstate.tasks.base import TaskSettings
 from roadstate.tasks.cases import CaseTask
-from roadstate.tasks.samples import Labels, Split
+from roadstate.tasks.checks.rounding import Sketches
+from roadstate.tasks.samples import Labels, Seen, Split
 
 
 def fill_gaps(values: np.ndarray, empty: np.ndarray) -> np.ndarray:
@@ -97,6 +98,15 @@ class SeriesTask(CaseTask):
         cases = (np.nan_to_num(case[:, :end], nan=np.inf) for case, end in zip(values, lengths(values), strict=True))
         digests = (hashlib.blake2b(case.tobytes(), digest_size=8).digest() for case in cases)
         return np.frombuffer(b"".join(digests), "<u8")
+
+    def seen(self, data: SeriesSet, split: Split) -> Seen:
+        sketches = Sketches.of(data.values[(split.train + split.validation).index])
+        return replace(super().seen(data, split), sketches=sketches)
+
+    def was_seen(self, seen: Seen, data: SeriesSet, index: np.ndarray) -> np.ndarray:
+        """Also a copy with more or fewer digits."""
+        same = super().was_seen(seen, data, index)
+        return same if seen.sketches is None or not len(index) else same | seen.sketches.find(data.values[index])
 
     def quantities(self, data: SeriesSet) -> dict[str, np.ndarray | Category]:
         return {"values": data.values, **super().quantities(data)}

@@ -28,6 +28,9 @@ from roadstate.records import Array
 from roadstate.tasks import timeline
 from roadstate.tasks.answers import Quantity
 from roadstate.tasks.base import Part, TaskSettings
+from roadstate.tasks.checks.fields import check_present, check_ranges
+from roadstate.tasks.checks.health import Sensor
+from roadstate.tasks.checks.temperature_unit import check_temperature_unit
 from roadstate.tasks.samples import Labels, Split
 from roadstate.tasks.surface.features import SurfaceFeatures
 from roadstate.tasks.surface.freezing import crossing_times, crossings
@@ -64,6 +67,7 @@ class SurfaceTask(TimeTask):
     reads: ClassVar[str] = "surface"
     default_model: ClassVar[str] = "mmtransformer+gradient-boosting"
     fresh_s: ClassVar[int] = 60 * 60
+    history_s: ClassVar[int] = 2 * 60 * 60
     views: ClassVar[str] = "roadstate.reporting.views.surface:SurfaceViews"
     requests: ClassVar[str] = "roadstate.operations.requests.surface:SurfaceRequests"
     supplements: ClassVar[dict[str, str]] = {
@@ -113,6 +117,20 @@ class SurfaceTask(TimeTask):
                 f"{data.about.name} has no surface state, no frame and none of the model's fields ({some(wanted)}). "
                 "Name its columns as in the data that the model was fitted on."
             )
+        if self.habits:
+            # Sites with no surface sensor are what horizon 0 is for.
+            groups = (self.weather, self.sensor) if (data.state >= 0).any() else (self.weather,)
+            numbers = [number for group in groups for number in group.numbers]
+            choices = [choice for group in groups for choice in group.choices]
+            check_present(data, [*numbers, *choices], self.habits, timeline.site_numbers(self, data), fitted_on)
+            check_temperature_unit(data, numbers, self.road_field or self.roles.get("air"), self.habits)
+            check_ranges(data, numbers, choices)
+
+    def watched(self, data: TimeTable) -> list[Sensor]:
+        """A station is stuck if a thermometer of its reports, and neither that nor any other field changes."""
+        channels = [data.numbers[name] for name in self.fields() if name in data.numbers]
+        thermometers = (self.roles.get("air"), self.roles.get("road"), self.road_field)
+        return [Sensor([data.numbers[name], *channels]) for name in {*thermometers} & {*data.numbers} if name]
 
     @classmethod
     def split(cls, data: TimeTable, labels: Labels, settings: TaskSettings) -> Split:
@@ -146,11 +164,6 @@ class SurfaceTask(TimeTask):
             neighbours=find_nearest([number.column() for number in weather.numbers], training),
         )
         return replace(task, rings=find_rings(task.record(training)))
-
-    @staticmethod
-    def training_span(data: TimeTable, split: Split) -> TimeTable:
-        """It ends with the last training sample."""
-        return data.during(slice(data.grid.span(split.train.index).stop))
 
     def fields(self) -> tuple[str, ...]:
         """Those that its inputs are made of."""

@@ -1,0 +1,1 @@
+"""New data against what a model was fitted on: its clock, its fields, its units and its sensors' health."""
