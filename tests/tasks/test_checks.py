@@ -1,5 +1,6 @@
 """New data is held against what the model was fitted on. A doubt is a refusal or a status; ordinary data is none."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -181,7 +182,7 @@ def test_bare_times_whose_rush_hour_is_hours_off_are_asked_about_and_a_holiday_i
     with pytest.raises(Question, match="about 5 hours earlier"):
         now(speeds, table.assign(time=table["time"] + pd.Timedelta(hours=5)))
     holiday = freeway(24).assign(time=table["time"][84:108].to_numpy())
-    assert set(now(speeds, holiday)["label"]) == {"low"}
+    assert set(now(speeds, holiday)["status"]) == {"ok"}
 
 
 # Statuses
@@ -195,6 +196,7 @@ def test_a_stuck_sensor_and_a_drop_to_0_are_suspect_and_a_jam_is_not(speeds):
     table.loc[DAY - 2 :, "104"] = np.nan
     table.loc[DAY - 9 :, "105"] = 0
     table.loc[DAY - 2, "106"] = 0
+    table = replace(roadstate.inspect(table).data, zeros=(table[SITES] == 0).to_numpy())
     answers = now(speeds, table).head(6)
     assert answers["status"].tolist() == ["suspect", "suspect", "ok", "ok", "stale", "ok"]
     assert answers[["label", "measured", "risk", "speed_mph"]].head(2).isna().all(axis=None)

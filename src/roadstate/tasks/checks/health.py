@@ -50,7 +50,9 @@ def readings_within(read: np.ndarray, steps: slice, length: int) -> np.ndarray:
 
 def short_history(data: TimeTable, steps: slice, window: int, needed: int) -> np.ndarray:
     """[steps, S] bool: over half of the window is missing, or readings began or resumed under `needed` steps ago."""
-    older = readings_within(data.present, steps, 2 * needed) - readings_within(data.present, steps, needed - 1)
+    older = readings_within(data.present, steps, 2 * needed)
+    if needed > 1:
+        older -= readings_within(data.present, steps, needed - 1)
     return (older == 0) | (2 * readings_within(data.present, steps, window) < window)
 
 
