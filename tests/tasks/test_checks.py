@@ -135,6 +135,10 @@ def test_renamed_dropped_and_emptied_fields_are_named(surface):
         now(surface, table.assign(air_temp=np.nan))
 
 
+def test_persistence_reads_no_field_and_asks_for_none():
+    assert set(now(fitted(winter(300)), winter(9)[["site", "time", "surface"]])["status"]) == {"ok"}
+
+
 def test_a_station_may_lack_what_it_never_had_and_one_may_fail(surface):
     table = winter(9)
     assert now(surface, table.query("site == 'f'").drop(columns="wind_speed"))["status"].tolist() == ["ok"]
@@ -198,7 +202,7 @@ def test_a_stuck_sensor_and_a_drop_to_0_are_suspect_and_a_jam_is_not(speeds):
     table.loc[DAY - 2, "106"] = 0
     table = replace(roadstate.inspect(table).data, zeros=(table[SITES] == 0).to_numpy())
     answers = now(speeds, table).head(6)
-    assert answers["status"].tolist() == ["suspect", "suspect", "ok", "ok", "stale", "ok"]
+    assert answers["status"].tolist() == ["suspect", "suspect", "ok", "short_history", "stale", "ok"]
     assert answers[["label", "measured", "risk", "speed_mph"]].head(2).isna().all(axis=None)
     assert answers["label"].tolist()[2:4] == ["high", "low"]
     assert "(status suspect): '101', '102'." in roadstate.predict(speeds, table, latest=True).notes()[-1]

@@ -86,6 +86,8 @@ class Model:
                 f"The model is for {self.task.name}, but {data.about.name} is {data.task} data. Fit a model on it."
             )
         self.task.check(data, self.training.about)
+        if any(member.settings.reads_fields and not member.rule for member in self.predictor.members()):
+            self.task.check_fields(data, self.training.about)
 
     def with_forecast(self, data: Any, path: str | Path | None, purpose: Purpose = "latest") -> Any:
         """The data with the weather forecast of a file, if one is given. The data itself is left as it is."""

@@ -37,6 +37,11 @@ class PredictorSettings(InputSettings):
     """Also fit what the task adds to any model: for road surfaces, the road's temperature and the coming weather."""
     predict_batch: PositiveInt = 512
 
+    @property
+    def reads_fields(self) -> bool:
+        """Whether a model with these settings looks at the data's fields, so that new data must have them."""
+        return True
+
 
 @dataclass(frozen=True)
 class Forecast:

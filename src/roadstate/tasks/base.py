@@ -200,6 +200,9 @@ class Task(ABC):
     def check(self, data: Any, fitted_on: About) -> None:
         """Refuse data of the task's kind that the model cannot answer for."""
 
+    def check_fields(self, data: Any, fitted_on: About) -> None:  # noqa: B027
+        """Refuse data whose fields are not those that were fitted on. Only a model that reads them asks."""
+
     @abstractmethod
     def every_sample(self, data: Any) -> np.ndarray:
         """The indices that `predict` answers for."""

@@ -36,4 +36,4 @@ def usual_fields(data: TimeTable, names: tuple[str, ...]) -> dict[str, np.ndarra
 
 def at_sites(values: np.ndarray, numbers: np.ndarray, new: float | bool) -> np.ndarray:
     """One of `values` [S] for each site with these numbers in the model, and `new` for a site that has none."""
-    return np.append(np.array(new, values.dtype), values)[numbers]
+    return np.append(new, values)[numbers]

@@ -118,13 +118,18 @@ class SurfaceTask(TimeTask):
                 "Name its columns as in the data that the model was fitted on."
             )
         if self.habits:
-            # Sites with no surface sensor are what horizon 0 is for.
-            groups = (self.weather, self.sensor) if (data.state >= 0).any() else (self.weather,)
-            numbers = [number for group in groups for number in group.numbers]
-            choices = [choice for group in groups for choice in group.choices]
-            check_present(data, [*numbers, *choices], self.habits, timeline.site_numbers(self, data), fitted_on)
+            numbers = self.weather.numbers + self.sensor.numbers
             check_temperature_unit(data, numbers, self.road_field or self.roles.get("air"), self.habits)
-            check_ranges(data, numbers, choices)
+
+    def check_fields(self, data: TimeTable, fitted_on: About) -> None:
+        """The surface sensor's are not asked of sites that have none, which horizon 0 is for."""
+        if not self.habits:
+            return
+        groups = (self.weather, self.sensor) if (data.state >= 0).any() else (self.weather,)
+        numbers = [number for group in groups for number in group.numbers]
+        choices = [choice for group in groups for choice in group.choices]
+        check_present(data, [*numbers, *choices], self.habits, timeline.site_numbers(self, data), fitted_on)
+        check_ranges(data, numbers, choices)
 
     def watched(self, data: TimeTable) -> list[Sensor]:
         """A station is stuck if a thermometer of its reports, and neither that nor any other field changes."""

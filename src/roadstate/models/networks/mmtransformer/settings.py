@@ -55,6 +55,10 @@ class MMTransformerSettings(ModelSettings, FrameSettings):
             raise ValueError("width must be a multiple of heads")
         return self
 
+    @property
+    def reads_fields(self) -> bool:
+        return self.inputs != "frames"
+
     def modalities(self) -> tuple[str, ...]:
         """Frames, unless they are switched off."""
         return () if self.inputs == "fields" else ("frames",)
