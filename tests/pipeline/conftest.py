@@ -64,6 +64,8 @@ class Project:
             "ROADSTATE_HOME": str(self.home),
             "DVC_SITE_CACHE_DIR": str(folder / "dvc-site"),
             "DVC_NO_ANALYTICS": "1",
+            # Else every stage compiles the copied source again.
+            "PYTHONDONTWRITEBYTECODE": "",
         }
         self.write_params(self.params() | {"preset": TINY | {"series": TINY["series"] | series}})
         self.run("git", "init", "-q")
