@@ -15,12 +15,13 @@ from roadstate.models.networks.speednet.disturbances import Disturbances
 
 STEP_SHARES = {1: 0.05, 2: 0.02, 5: 0.66, 10: 0.08, 15: 0.09, 30: 0.05, 60: 0.05}
 """By the step in minutes."""
-SITES = (16, 32, 64, 128, 200)
+SITE_SHARES = {2: 0.04, 6: 0.1, 16: 0.16, 32: 0.2, 64: 0.2, 128: 0.15, 200: 0.15}
+"""By the count of sites that are drawn."""
 FINE_SITES = 48
 """The sites that are made up at steps finer than the record's."""
-EPISODES = 32
-EPISODE_BATCHES = 14
-EPISODE_DAYS = 5
+EPISODES = 48
+EPISODE_BATCHES = 10
+EPISODE_DAYS = 4
 BATCH_CELLS = 3000
 NEAR_HORIZONS = 3
 
@@ -86,10 +87,27 @@ def _history_s(random: np.random.Generator) -> float:
     return DAY_S * random.choice([0, random.uniform(0, 0.5), some, usual_day.DAYS + 2], p=[0.15, 0.03, 0.32, 0.5])
 
 
+def _draw(shares: dict[int, float], random: np.random.Generator) -> int:
+    return int(random.choice(list(shares), p=list(shares.values())))
+
+
+def _another_road(speeds: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """[T, S] with milder or deeper jams, another speed limit, noisier sensors or whole numbers."""
+    sites = speeds.shape[1]
+    if random.random() < 0.3:
+        free = np.nan_to_num(np.fmax.reduce(speeds[:: len(speeds) // 50 + 1]), nan=1).clip(1)
+        speeds = free * (speeds / free) ** random.uniform(0.25, 1.4, sites).astype(np.float32)
+    speeds *= random.uniform(0.92, 1.08) if random.random() < 0.75 else random.uniform(0.4, 1.25)
+    if random.random() < 0.12:
+        spread = random.uniform(0, 0.08, sites).astype(np.float32)
+        speeds *= np.exp(random.standard_normal(speeds.shape, np.float32) * spread)
+    return speeds.round() if random.random() < 0.1 else speeds
+
+
 def _episode(city: City, random: np.random.Generator) -> Episode:
-    record = city.by_step[random.choice(list(STEP_SHARES), p=list(STEP_SHARES.values()))]
-    speeds = record.speeds.take(random.permutation(record.sites)[: random.choice(SITES)], axis=1)
-    speeds *= random.uniform(0.9, 1.1) if random.random() < 0.75 else random.uniform(0.4, 1.25)
+    record = city.by_step[_draw(STEP_SHARES, random)]
+    sites = random.permutation(record.sites)[: _draw(SITE_SHARES, random)]
+    speeds = _another_road(record.speeds.take(sites, axis=1), random)
     # Rush hours differ between cities, and some files are in UTC.
     shift_s = 300 * round(random.normal(0, 12 if random.random() < 0.85 else 80))
     record = replace(record, speeds=speeds, local_s=record.local_s + shift_s)

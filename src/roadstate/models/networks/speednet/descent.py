@@ -17,8 +17,9 @@ from roadstate.training.loop import Curve, Descent, descend
 from roadstate.training.samplers import rate_factor
 
 LOCAL_RATE = 2
-EDGE_RATE = 6
-"""Factors on the learning rate, for the weights that a fit adds and that start from 0."""
+EDGE_RATE = 15
+TIE_RATE = 4
+"""Factors on the learning rate: for the weights that a fit adds, which start from 0, and for the choice of neighbours."""
 
 
 class Optimizers(torch.optim.Optimizer):
@@ -28,12 +29,14 @@ class Optimizers(torch.optim.Optimizer):
         rest = dict(module.weights)
         edges = [rest.pop(name) for name in list(rest) if name == "local_edges"]
         local = [rest.pop(name) for name in list(rest) if name.startswith("local")]
-        hidden = [name for name in rest if not name.endswith("bias") and not name.startswith(("tie", "head_out"))]
+        ties = [rest.pop(name) for name in list(rest) if name.startswith("tie")]
+        hidden = [name for name in rest if not name.endswith("bias") and name != "head_out"]
         matrices = [rest.pop(name) for name in hidden]
         groups = [
             {"params": list(rest.values())},
             {"params": local, "lr": settings.lr * LOCAL_RATE},
-            {"params": edges, "lr": settings.lr * EDGE_RATE},
+            {"params": edges, "lr": settings.lr * EDGE_RATE, "weight_decay": 0},
+            {"params": ties, "lr": settings.lr * TIE_RATE, "weight_decay": 0},
         ]
         self.parts = (
             torch.optim.AdamW(groups, settings.lr, betas=(0.9, 0.98), weight_decay=settings.weight_decay, fused=True),
