@@ -75,7 +75,9 @@ def print_peer(results: dict[str, dict]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--roads", nargs="+", choices=ROADS, default=ROADS)
-    parser.add_argument("--models", nargs="*", choices=MODELS, default=MODELS, help="the ones to run; all kept are shown")
+    parser.add_argument(
+        "--models", nargs="*", choices=MODELS, default=MODELS, help="the ones to run; all kept are shown"
+    )
     parser.add_argument("--spans", nargs="+", choices=(HOUR, *DAYS), default=(HOUR, *DAYS))
     parser.add_argument("--chronos", type=Path, metavar="PYTHON")
     parser.add_argument("--results", type=Path, metavar="DIR", default=home() / "benchmarks" / "panel")
@@ -86,13 +88,17 @@ def main() -> None:
         road = cache(partial(Road.read, name))
         folder = arguments.results / name
         folder.mkdir(parents=True, exist_ok=True)
-        print(f"\n{name}\n\n| given | model | MAE, mph | macro-F1 | coverage | persistence's MAE | its macro-F1 | fit, s |")
+        print(
+            f"\n{name}\n\n| given | model | MAE, mph | macro-F1 | coverage | persistence's MAE | its F1 | fit, s |"
+        )
         print("|---" * 8 + "|")
         for row in ROWS:
             is_asked = row.model in arguments.models and row.span in arguments.spans
             path = folder / f"{row.model} {row.span} {row.variant}".strip().replace(" ", "-")
             print_row(row, kept(path.with_suffix(".json"), partial(attempt, row, road) if is_asked else None))
-        work = arguments.chronos and (lambda road=road, folder=folder: compare(road(), arguments.chronos, folder / "chronos.npz"))
+        work = arguments.chronos and (
+            lambda road=road, folder=folder: compare(road(), arguments.chronos, folder / "chronos.npz")
+        )
         if result := kept(folder / "pretrained-chronos.json", work):
             peers[name] = result
     if peers:

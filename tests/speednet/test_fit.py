@@ -11,6 +11,7 @@ from roadstate.data.types import Category
 from roadstate.errors import RoadstateError
 from roadstate.features.speednet import groups
 from roadstate.features.speednet.record import Record
+from roadstate.features.speednet.stretch import Stretch
 from roadstate.models.networks.speednet.batches import Episode, examples
 from roadstate.models.networks.speednet.forecasting import known_pieces
 from roadstate.models.networks.speednet.module import SpeedModule
@@ -78,7 +79,7 @@ def test_training_and_forecasting_run_the_same_network(fitted, with_warning):
     ahead = np.array([1, 4])
     piece = next(known_pieces(tuned.roads, with_warning, record, np.arange(1950, 1960), ahead))
     local = {name: getattr(piece.local, name) for name in ("slots", "weekdays", "covariates")}
-    drawn = examples(record, piece.now, ahead[:, None], piece.window) | local
+    drawn = examples(Stretch(record, piece.now, ahead[:, None], tuned.roads.groups[0].usual), piece.survey) | local
     batch = Episode.of(iter([drawn]), piece.survey, sites=piece.local.sites).batch(np.arange(10))
     batch |= {name: torch.from_numpy(drawn[name]) for name in ("cells", "targets", "covariates")}
     module = SpeedModule(tuned.weights)

@@ -118,4 +118,4 @@ def is_rest(weekday: np.ndarray) -> np.ndarray:
 
 def split_gaps(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Values that are never negative, with 0 for NaN; and 1 where there was a value, else 0."""
-    return np.fmax(values, 0), (values == values).astype(np.float32)
+    return np.fmax(values, np.zeros(values.shape[-1], np.float32)), (values == values).astype(np.float32)

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from roadstate.features.speednet.record import Record
+from roadstate.features.speednet.stretch import Stretch
 from roadstate.features.speednet.survey import Survey
-from roadstate.features.speednet.window import Window
+from roadstate.features.speednet.window import window
 from roadstate.training.device import has_bfloat16
 
 _STEP_AXIS = {"cells": 1, "covariates": 1, "targets": 2, "change": 1, "weight": 1, "slots": 0, "weekdays": 0}
@@ -17,11 +17,12 @@ _FEATURES = ("cells", "covariates", "targets")
 TYPICAL_ERROR_MPH = 3
 
 
-def examples(record: Record, now: np.ndarray, ahead: np.ndarray, window: Window) -> dict[str, np.ndarray]:
+def examples(stretch: Stretch, survey: Survey, visible: np.ndarray | None = None) -> dict[str, np.ndarray]:
     """A window with its answers. The record must end where the training span does, so that no answer lies past it."""
-    change = (record.readings(now + ahead) - window.last) / window.scale
-    weight = ~np.isnan(change) * window.scale / TYPICAL_ERROR_MPH
-    return {"cells": window.cells, "targets": window.targets, "change": np.nan_to_num(change), "weight": weight}
+    inputs = window(stretch, survey, visible=visible)
+    change = (stretch.record.readings(stretch.now + stretch.ahead) - inputs.last) / inputs.scale
+    weight = ~np.isnan(change) * inputs.scale / TYPICAL_ERROR_MPH
+    return {"cells": inputs.cells, "targets": inputs.targets, "change": np.nan_to_num(change), "weight": weight}
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import numpy as np
 
 from roadstate.features.speednet import usual_day
 from roadstate.features.speednet.record import DAY_S, Record, split_gaps
+from roadstate.features.speednet.stretch import Stretch
 from roadstate.features.speednet.survey import sample_days, survey
-from roadstate.features.speednet.window import window
 from roadstate.models.networks.speednet.batches import Episode, Turn, examples, shuffled
 from roadstate.models.networks.speednet.disturbances import Disturbances
 
@@ -131,7 +131,7 @@ def _episode(city: City, random: np.random.Generator) -> Episode:
             ahead = draw_horizons(day, len(now), random)
             seconds = random.choice([900, 1800, 3600, 3600, 3600, 7200, 4 * 3600, DAY_S], len(now))
             visible = None if history else np.maximum(day.rows_in(seconds), 1)
-            yield examples(day, now, ahead, window(day, now, ahead, surveyed, visible=visible))
+            yield examples(Stretch(day, now, ahead), surveyed, visible)
 
     return Episode.of(drawn(), surveyed)
 

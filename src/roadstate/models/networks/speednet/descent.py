@@ -19,7 +19,7 @@ from roadstate.training.samplers import rate_factor
 LOCAL_RATE = 2
 EDGE_RATE = 15
 TIE_RATE = 4
-"""Factors on the learning rate: for the weights that a fit adds, which start from 0, and for the choice of neighbours."""
+"""Factors on the learning rate: for the weights that a fit adds, and for the choice of neighbours."""
 
 
 class Optimizers(torch.optim.Optimizer):

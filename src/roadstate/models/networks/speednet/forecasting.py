@@ -10,6 +10,7 @@ from roadstate.features.speednet import survey as surveys
 from roadstate.features.speednet.covariates import Covariate, gather_covariates
 from roadstate.features.speednet.groups import group_sites
 from roadstate.features.speednet.record import DAY_S, Record
+from roadstate.features.speednet.stretch import Stretch
 from roadstate.features.speednet.survey import Survey, sample_days, survey
 from roadstate.features.speednet.usual_day import KeptDay
 from roadstate.features.speednet.window import Window, window
@@ -21,8 +22,8 @@ from roadstate.records import Array
 CLOCK_SLOT_S = 900
 CELLS_AT_ONCE = 1000
 """The network's activations for so many cells stay in the processor's cache."""
-TARGETS_AT_ONCE = 250_000
-"""Cells × horizons whose features are held at a time."""
+TARGETS_AT_ONCE = 24_000
+"""And so do the features of so many cells × horizons."""
 _NUMPY = Operations()
 
 
@@ -81,8 +82,11 @@ def local_inputs(roads: Roads, group: Group, data: TimeTable, record: Record, no
     return Local(group.sites, times % DAY_S // CLOCK_SLOT_S, record.weekday(times), covariates)
 
 
-def _parts(now: np.ndarray, targets_per_step: int) -> list[np.ndarray]:
-    return np.array_split(now, min(-(-len(now) * targets_per_step // TARGETS_AT_ONCE), len(now)))
+def _pieces(stretch: Stretch, columns: np.ndarray, surveyed: Survey, local: Local) -> Iterator[Piece]:
+    size = max(TARGETS_AT_ONCE // (len(columns) * len(stretch.ahead)), 1)
+    for start in range(0, len(stretch.now), size):
+        steps = slice(start, start + size)
+        yield Piece(stretch.now[steps], columns, surveyed, window(stretch, surveyed, steps), local.during(steps))
 
 
 def _best_survey(roads: Roads, group: Group, record: Record, now: int) -> Survey:
@@ -103,9 +107,8 @@ def known_pieces(roads: Roads, data: TimeTable, record: Record, rows: np.ndarray
         part = record.of(columns)
         for day in record.by_day(rows):
             surveyed = _best_survey(roads, group, part, int(day[0]))
-            for now in _parts(day, len(columns) * len(ahead)):
-                inputs = window(part, now, ahead[:, None], surveyed, group.usual)
-                yield Piece(now, columns, surveyed, inputs, local_inputs(roads, group, data, part, now))
+            stretch = Stretch(part, day, ahead[:, None], group.usual)
+            yield from _pieces(stretch, columns, surveyed, local_inputs(roads, group, data, part, day))
 
 
 def new_pieces(
@@ -118,5 +121,4 @@ def new_pieces(
         has_past = ~np.isnan(np.fmax.reduce(sample, axis=(0, 1)))
         for group in group_sites(data.sites, columns[has_past]) + group_sites(data.sites, columns[~has_past]):
             surveyed = survey(sample.take(np.searchsorted(columns, group), axis=2))
-            for now in _parts(day, len(group) * len(ahead)):
-                yield Piece(now, group, surveyed, window(record.of(group), now, ahead[:, None], surveyed), Local())
+            yield from _pieces(Stretch(record.of(group), day, ahead[:, None]), group, surveyed, Local())

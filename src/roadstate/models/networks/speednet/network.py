@@ -33,7 +33,8 @@ class Operations:
         return outputs
 
     def relu(self, values: Values) -> Values:
-        return np.maximum(values, 0, out=values)
+        """A row of zeros takes NumPy's vector path, which a plain 0 does not."""
+        return np.maximum(values, np.zeros(values.shape[-1], values.dtype), out=values)
 
     def dropout(self, values: Values) -> Values:
         return values

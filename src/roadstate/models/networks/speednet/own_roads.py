@@ -9,7 +9,7 @@ import numpy as np
 
 from roadstate.data.types import TimeTable
 from roadstate.features.speednet.record import DAY_S, Record
-from roadstate.features.speednet.window import window
+from roadstate.features.speednet.stretch import Stretch
 from roadstate.models.networks.speednet.batches import Episode, Turn, examples, shuffled
 from roadstate.models.networks.speednet.disturbances import Disturbances
 from roadstate.models.networks.speednet.forecasting import Group, Roads, local_inputs
@@ -65,7 +65,7 @@ class OwnRoads:
             record = disturbances.over(self.record.of(group.sites), self.record.midnight(int(now[0])), random)
             ahead = self._horizons(len(now), random)
             visible = record.rows_in(np.where(random.random(len(now)) < SHORT_FILES, 3600, 100 * DAY_S)).clip(1)
-            drawn = examples(record, now, ahead, window(record, now, ahead, group.survey, visible=visible))
+            drawn = examples(Stretch(record, now, ahead), group.survey, visible)
             local = local_inputs(self.roads, group, self.data, replace(self.record, columns=record.columns), now)
             drawn |= {"slots": local.slots, "weekdays": local.weekdays}
             yield drawn if local.covariates is None else drawn | {"covariates": local.covariates}

@@ -11,7 +11,7 @@ from roadstate.data.types import TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.features.speednet.covariates import check_covariates
 from roadstate.features.speednet.record import Record
-from roadstate.features.speednet.window import look_back
+from roadstate.features.speednet.stretch import look_back
 from roadstate.models.networks.speednet.distribution import LOWER, UPPER, class_logits, widen
 from roadstate.models.networks.speednet.forecasting import Piece, Roads, known_pieces, new_pieces
 from roadstate.models.networks.speednet.network import MEDIAN, multiply_adds
