@@ -87,7 +87,9 @@ def _from_travel_times(sheet: Sheet, batch: pl.DataFrame, listed: SiteFacts, row
         raise Question(doubt + "each site's length_km.", "--sites FILE")
     context.nominal_mph = context.options.free_flow_mph or NOMINAL_MPH
     context.note(f"With no lengths, a speed is {context.nominal_mph:g} mph times free-flow time over travel time.")
-    return (context.nominal_mph * np.abs(seconds("free_flow_time")) / seconds("travel_time")).round(9)
+    travel_s = seconds("travel_time")
+    # A code for "missing", such as -1, stays one value and does not become a different speed at every section.
+    return np.where(travel_s < 0, -1, context.nominal_mph * np.abs(seconds("free_flow_time")) / travel_s).round(9)
 
 
 def _sum(sheet: Sheet, batch: pl.DataFrame, columns: list[int]) -> np.ndarray:
