@@ -3,6 +3,6 @@ pretrain:
   cities: {metr-la: 0.42, pemsd7m: 0.36, aarhus: 0.22}
   # To compare settings, name a city here. It is not trained on, and its validation span is scored.
   held_out: null
-  size: {state: 64, cell: 128, sent: 32, hidden: 96, head: 64, blocks: 3}
+  size: {state: 48, cell: 96, sent: 16, hidden: 64, head: 48, blocks: 3}
   settings: {epochs: 50, lr: 0.005, weight_decay: 0.02}
   seed: 0

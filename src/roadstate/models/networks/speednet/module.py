@@ -21,12 +21,12 @@ MEDIAN_WEIGHT = 4
 class Size:
     """The widths of a new network."""
 
-    state: int = 64
-    cell: int = 128
-    sent: int = 32
-    hidden: int = 96
-    head: int = 64
-    blocks: int = 2
+    state: int
+    cell: int
+    sent: int
+    hidden: int
+    head: int
+    blocks: int
 
 
 def new_weights(size: Size, seed: int) -> dict[str, np.ndarray]:

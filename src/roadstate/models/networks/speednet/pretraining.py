@@ -34,7 +34,7 @@ def with_decisions(weights: dict[str, np.ndarray], tables: Sequence[TimeTable], 
         codes = task.codes(table)
         start = max(len(codes) - ALARM_DAYS * DAY_S // table.step_s, 0)
         week = span_samples(codes, task.horizon_steps, start, len(codes))
-        week = week[table.grid.step_of(week.index) % ALARM_STRIDE == 0]
+        week = week[(table.grid.step_of(week.index) % ALARM_STRIDE == 0) & task.has_classes(table, week.index)]
         parts.append((predictor.predict(task, table, week.index).probabilities(), week.labels, codes.take(week.index)))
     plain = Calibration.plain(len(HORIZONS_MIN), len(CLASS_WEIGHTS))
     calibration = replace(plain, weights=plain.weights * np.array(CLASS_WEIGHTS, np.float32))
