@@ -32,9 +32,14 @@ def validation_errors(predictor: Speednet, name: str) -> dict[str, float]:
     """The mean absolute error in mph at each horizon, on a city's validation span."""
     prepared = prepare(read(name))
     task, index = prepared.task, prepared.split.validation.index
-    errors = np.abs(predictor.predict(task, prepared.data, index).quantiles[..., 1] - task.target_values(prepared.data, index))
+    errors = np.abs(
+        predictor.predict(task, prepared.data, index).quantiles[..., 1] - task.target_values(prepared.data, index)
+    )
     errors[prepared.split.validation.labels < 0] = np.nan
-    return {f"validation_mae_{minutes}": float(np.nanmean(column)) for minutes, column in zip(task.horizons, errors.T, strict=True)}
+    return {
+        f"validation_mae_{minutes}": float(np.nanmean(column))
+        for minutes, column in zip(task.horizons, errors.T, strict=True)
+    }
 
 
 def main() -> None:

@@ -88,9 +88,7 @@ def main() -> None:
         road = cache(partial(Road.read, name))
         folder = arguments.results / name
         folder.mkdir(parents=True, exist_ok=True)
-        print(
-            f"\n{name}\n\n| given | model | MAE, mph | macro-F1 | coverage | persistence's MAE | its F1 | fit, s |"
-        )
+        print(f"\n{name}\n\n| given | model | MAE, mph | macro-F1 | coverage | persistence's MAE | its F1 | fit, s |")
         print("|---" * 8 + "|")
         for row in ROWS:
             is_asked = row.model in arguments.models and row.span in arguments.spans

@@ -23,7 +23,7 @@ preset:
         t-sne: {datasets: [chinatown]}
   congestion:
     datasets: [metr-la, pems-bay-16]
-    models: [mtp, mtp-paper, gradient-boosting, persistence, usual, tst, shapenet, patchtst, svp-t, lightts, moderntcn, cafo, interpgn]
+    models: [speednet, mtp, mtp-paper, gradient-boosting, persistence, usual, tst, shapenet, patchtst, svp-t, lightts, moderntcn, cafo, interpgn]
     seeds: 3
     ablate:
       datasets: [metr-la, pems-bay-16]

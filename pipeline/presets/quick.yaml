@@ -18,7 +18,7 @@ preset:
         t-sne: {features: 200}
   congestion:
     datasets: [simulated-freeway]
-    models: [mtp, gradient-boosting, persistence, usual]
+    models: [speednet, mtp, gradient-boosting, persistence, usual]
     seeds: 1
     ablate:
       datasets: [simulated-freeway]
@@ -39,5 +39,6 @@ preset:
     ablate: {datasets: [], models: []}
   # Shorter training than the models' own, on simulated data only. The report says so.
   settings:
+    speednet: {congestion: {epochs: 2}}
     mtp: {congestion: {epochs: 3, epoch_samples: 16000, min_steps: 0}}
     gradient-boosting: {congestion: {rounds: 50, max_samples: 16000}, surface: {rounds: 50}}

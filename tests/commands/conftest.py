@@ -99,7 +99,7 @@ def congestion(roadstate, tmp_path_factory):
     sites = pd.read_csv(folder / "sites.csv").replace(SITES)
     sites.assign(name=["<script>alert(1)</script>", "", "", ""]).to_csv(folder / "sites.csv", index=False)
     flags = ("--sites", folder / "sites.csv", "--free-flow", 65)
-    return roadstate.fit(folder / "speeds.csv", *flags, textual=False, epochs=3)
+    return roadstate.fit(folder / "speeds.csv", *flags, "--model", "mtp", textual=False, epochs=3)
 
 
 @pytest.fixture(scope="session")

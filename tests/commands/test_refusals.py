@@ -82,7 +82,7 @@ def test_a_single_class(roadstate, series, congestion, surface):
     }
     for only, table in tables.items():
         table.to_csv("one.csv", index=False)
-        assert only in roadstate.refusal("fit", "one.csv", "--out", "m")
+        assert only in roadstate.refusal("fit", "one.csv", "--out", "m", "--model", "gradient-boosting")
 
 
 def test_series_of_another_shape_or_with_another_class(roadstate, series):

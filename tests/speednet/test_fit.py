@@ -67,6 +67,14 @@ def test_fits_many_groups_and_a_category(fit, road, monkeypatch):
     assert np.isfinite(medians(model, some, some.grid.at_step(-1))).all()
 
 
+def test_a_road_that_never_jammed_can_be_fitted_and_still_knows_a_crawl(road, tmp_path):
+    table = road(5, sites=1, step_s=300, jams=False)
+    fitted = roadstate.fit(table, tmp_path / "model", settings={"epochs": 2}, refit=True)
+    assert fitted.model.name == "speednet"
+    table.speed_mph[-12:] = 8
+    assert roadstate.predict(tmp_path / "model", table, latest=True).table()["label"].to_list() == ["high"] * 3
+
+
 def test_too_short_a_record_points_to_pretrained(fit, road):
     for hours in (1, 14):
         with pytest.raises(RoadstateError, match="pretrained"):

@@ -9,6 +9,8 @@ from roadstate.data.types import About, Site, TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.features.blocks import InputSettings
 from roadstate.features.speeds.neighbours import find_neighbours
+from roadstate.models.fitting import fit_model
+from roadstate.models.registry import model_settings
 from roadstate.tasks.base import TaskSettings
 from roadstate.tasks.congestion.task import CongestionTask
 from roadstate.tasks.preparation import prepare
@@ -60,7 +62,7 @@ def test_a_horizon_off_the_grid_a_short_record_and_a_single_class_are_refused():
     with pytest.raises(RoadstateError, match="longer record"):
         prepare(table(noisy(60)))
     with pytest.raises(RoadstateError, match="only the class 'low'"):
-        prepare(table(np.full((600, 2), 66.0)))
+        fit_model(prepare(table(np.full((600, 2), 66.0))), "mtp", model_settings("mtp", "congestion"))
 
 
 def test_a_window_ends_at_t_and_a_gap_keeps_the_last_reading():

@@ -46,9 +46,17 @@ def calibrate(predictor: Predictor, prepared: Prepared) -> tuple[Calibration, li
 
 def _fit_once(name: str, job: Job) -> Model:
     prepared = job.prepared
+    kind = predictor_type(name)
+    present = np.flatnonzero(prepared.split.counts.sum(axis=0))
+    if kind.learns_classes and len(present) < 2:
+        only = prepared.task.classes[present[0]]
+        raise RoadstateError(
+            f"The training part of {prepared.data.about.name} has only the class {only!r}, so {name} has nothing to "
+            "learn. Fit on a record in which the state changes."
+        )
     needed = replace(prepared, data=prepared.task.before_test(prepared.data, prepared.split))
     with shared_features():
-        fit = predictor_type(name).fit(replace(job, prepared=needed))
+        fit = kind.fit(replace(job, prepared=needed))
         calibration, validation = calibrate(fit.predictor, needed)
     training = Training(
         name=name,

@@ -111,6 +111,9 @@ class Predictor(ABC):
     always_refits: ClassVar[bool] = False
     """It is fitted again with the validation part, even on a task that could spare that."""
 
+    learns_classes: ClassVar[bool] = True
+    """False for a model that learns a value, and so can be fitted where the class never changes."""
+
     settings: PredictorSettings
 
     @classmethod

@@ -3,9 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
-from roadstate.errors import RoadstateError
 from roadstate.tasks.base import Task, TaskSettings
 from roadstate.tasks.registry import task_type
 from roadstate.tasks.samples import Labels, Split
@@ -23,12 +20,6 @@ class Prepared:
 
 def encode(data: Any, labels: Labels, split: Split, settings: TaskSettings, task: str | None = None) -> Prepared:
     """Fit the preprocessing and undersample, both on the training part."""
-    present = np.flatnonzero(split.counts.sum(axis=0))
-    if len(present) < 2:
-        raise RoadstateError(
-            f"The training part of {data.about.name} has only the class {labels.classes[present[0]]!r}, so "
-            "there is nothing to learn. Fit on a record in which the state changes."
-        )
     fitted = task_type(task or data.task).fit(data, labels, split, settings)
     fitted = fitted.with_habits(data, split)
     return Prepared(data, fitted, replace(split, train=undersample(split.train, settings.undersample, seed=0)))

@@ -50,7 +50,7 @@ class CongestionTask(TimeTask):
 
     name: ClassVar[str] = "congestion"
     reads: ClassVar[str] = "congestion"
-    default_model: ClassVar[str] = "mtp"
+    default_model: ClassVar[str] = "speednet"
     scores_gaps: ClassVar[bool] = True
     fresh_s: ClassVar[int] = 15 * 60
     lowest_value: ClassVar[float] = 0.0

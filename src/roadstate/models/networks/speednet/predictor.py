@@ -75,6 +75,7 @@ class Speednet(Predictor):
 
     Settings: ClassVar = SpeednetSettings
     defaults: ClassVar = {"congestion": {}}
+    learns_classes: ClassVar = False
 
     settings: SpeednetSettings
     pretrained: dict[str, np.ndarray]
