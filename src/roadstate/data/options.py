@@ -113,6 +113,8 @@ class Settled(Settings):
     repeats: Repeats | None = None
     cases: CaseShape | None = None
     zero_is_standstill: bool = False
+    nominal_mph: float | None = None
+    """The free-flow speed by which travel times became speeds, where no length was known."""
     padded_sites: tuple[str, ...] = ()
     """The ids with leading zeros, which a spreadsheet may strip from a later file."""
     class_map: dict[str, str] = Field(default_factory=dict)

@@ -91,6 +91,17 @@ def test_a_speed_that_was_filled_in_is_missing(load, name, good, bad):
     assert sum(data.about.left_out.values()) == 1
 
 
+def test_many_missing_travel_times_are_just_missing(load):
+    rows = [f"A,-1,{80 + n}" for n in range(30)]
+    assert load(changing("section,travel_s,free_flow_s", "A,80,80", *rows)).about.readings_used == 1
+
+
+def test_a_zero_from_a_sensor_is_told_from_an_empty_road(load):
+    assert load(changing("site,speed,flow", "A,50,5", "A,0,5", "A,0,0")).zeros.ravel().tolist() == [False, True, False]
+    assert load(changing("A,B", "50,0", ",60")).zeros.tolist() == [[False, True], [False, False]]
+    assert load(changing("A", "50", "0"), zero_is_standstill=True).zeros is None
+
+
 def test_a_speed_takes_the_unit_of_the_speeds_beside_it(load, write, refusal):
     bare = each_step("site,speed", "A,48.28032")
     data = load(each_step("Segment ID,Speed(km/hour),Ref Speed(km/hour)", "A,48.28032,64.37376"))

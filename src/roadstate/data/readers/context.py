@@ -34,8 +34,6 @@ class Context:
     settled: dict[str, Any] = field(default_factory=dict)
     steps_counted: int = 0
     """The steps in the tables so far that had no times."""
-    nominal_mph: float | None = None
-    """The free-flow speed by which travel times were made speeds, where no length is known."""
 
     def note(self, sentence: str) -> None:
         """Record a rule that applied, once."""

@@ -153,6 +153,7 @@ def steps_of(
     step, first = context.settled["step_s"], placing.running.min()
     start = first + -(first + clock.offset_at(first)) % step
     if as_of := context.options.as_of:
+        context.origins["present"] = "flag"
         now = clock.running(*flag_time(as_of, "--as-of", context))
         placing.drop(TOO_NEW, placing.running > now)
         if not len(placing.rows):

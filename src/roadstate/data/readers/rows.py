@@ -47,6 +47,13 @@ class Placed:
         numbers = np.where(steps < 0, -1, steps * np.int32(shape[1]) + self.sites.codes[rows])
         return Meeting(numbers, shape, self.early_s[rows], self.lanes[rows], self.resends)
 
+    def mark(self, rows: np.ndarray) -> np.ndarray:
+        """[T, S] the cells in which any of these rows falls."""
+        marked = np.zeros((len(self.timing["times"]), len(self.sites.names)), bool)
+        rows = rows[self.steps[rows] >= 0]
+        marked[self.steps[rows], self.sites.codes[rows]] = True
+        return marked
+
     def count(self, valid: np.ndarray, used: np.ndarray, context: Context, rows: np.ndarray | slice = np.s_[:]) -> None:
         """Account for the `valid` readings of some or all rows: each is `used`, has no place, or was replaced."""
         context.readings_used += np.count_nonzero(valid & used)
@@ -54,6 +61,18 @@ class Placed:
             counts = np.bincount(self.lost[rows][unused])
             for cause, count in zip(("replaced by a later reading", *self.causes), counts, strict=False):
                 context.leave_out(cause, count)
+
+
+@dataclass(frozen=True)
+class Speeds:
+    """Speeds on the grid. Each array is [T, S]."""
+
+    placed: Placed
+    ids: list[str]
+    mph: np.ndarray
+    zeros: np.ndarray
+    """Where a sensor sent a 0 that is no standstill."""
+    channels: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def _cuts(context: Context) -> tuple[str, ...] | None:

@@ -132,7 +132,7 @@ def describe_sites(
             context.columns[name] = UNUSED + "its name gives no unit, such as _km or _miles"
     known = _respelled(ids, list(context.fallback.padded_sites))
     context.settled["padded_sites"] = tuple(site for site in known if unpadded(site) != site)
-    free_flow = context.nominal_mph or context.options.free_flow_mph
+    free_flow = context.settled.get("nominal_mph") or context.options.free_flow_mph
     flagged = {"free_flow_mph": free_flow} if free_flow else {}
     return tuple(
         Site(id=name, **_checked(inline, site, unit, context) | _checked(listed, entry, unit, context) | flagged)

@@ -56,7 +56,7 @@ class Cleaner:
         return self.context.fallback.unit or "mph"
 
     def mph(self, values: np.ndarray, units: list[str], sheet: Sheet, batch: pl.DataFrame) -> np.ndarray:
-        """[rows, columns] in mph, with NaN for every reading that is none."""
+        """[rows, columns] in mph, with NaN for every impossible reading."""
         scale = np.array([MPH_IN[unit] for unit in units])
         if "unit" in sheet.roles:
             named = cells.Coded.of(batch.to_series(sheet.roles["unit"]))
@@ -68,16 +68,21 @@ class Cleaner:
         if (scale != 1).any():
             values = np.round(values / scale, 9)  # so that a speed on a class bound stays on it
         self.context.readings_in += np.count_nonzero(~np.isnan(values))
-        outside = SPEED.outside(values)
-        if np.count_nonzero(outside) > values.size / 10 and np.unique(values[outside]).size > 20:
+        too_fast = values[values > SPEED.high]
+        if too_fast.size > values.size / 10 and np.unique(too_fast).size > 20:
             most = np.nanmax(values * scale)
             raise RoadstateError(f"{sheet.table.name} has values up to {most:.0f}: no speeds. Check --speed-column.")
-        self.blank(values, "speed out of range", outside)
+        self.blank(values, "speed out of range", SPEED.outside(values))
+        return values
+
+    def take_zeros(self, values: np.ndarray, sheet: Sheet) -> np.ndarray:
+        """Blank the speeds of 0, unless they are standstills, and say where they were."""
         if self.context.given("zero_is_standstill") or sheet.format.zero_is_standstill:
             self.context.note("A speed of 0 is a standstill.")
-        else:
-            self.blank(values, "speed of 0", values == 0)
-        return values
+            return np.zeros(values.shape, bool)
+        zeros = values == 0
+        self.blank(values, "speed of 0", zeros)
+        return zeros
 
     def blank(self, values: np.ndarray, cause: str, where: np.ndarray) -> None:
         """Leave out the readings for which `where` holds."""

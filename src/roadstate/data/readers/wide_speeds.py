@@ -13,7 +13,7 @@ from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.disputes import check_disputes
 from roadstate.data.readers.fields import Fields
 from roadstate.data.readers.headers import speed_unit, without_speed_unit
-from roadstate.data.readers.rows import Placed, Rows
+from roadstate.data.readers.rows import Rows, Speeds
 from roadstate.data.readers.sheet import Sheet
 from roadstate.data.readers.speed_units import Cleaner
 from roadstate.data.types import UNUSED
@@ -66,10 +66,8 @@ def _site_columns(sheet: Sheet, context: Context) -> dict[str, int]:
     return dict(zip(ids, sites, strict=True))
 
 
-def read_wide(
-    sheets: list[Sheet], rows: Rows, fields: Fields, cleaner: Cleaner
-) -> tuple[Placed, list[str], np.ndarray]:
-    """The rows' places, the sites, and [T, S] mph. Weather beside the speeds goes to `fields`, for all sites."""
+def read_wide(sheets: list[Sheet], rows: Rows, fields: Fields, cleaner: Cleaner) -> Speeds:
+    """A site for each column of speeds. Weather beside the speeds goes to `fields`, for all sites."""
     context = rows.context
     pieces: dict[str, list[tuple[range, np.ndarray]]] = defaultdict(list)
     words = Counter[str]()
@@ -95,7 +93,9 @@ def read_wide(
     limits.SITES.check(len(pieces), context.about.name)
     rows.filled = np.concatenate(filled)
     placed = rows.place(values_per_site=len(pieces), by_file=False)
-    ids, speed = list(pieces), np.empty((len(placed.timing["times"]), len(pieces)))
+    ids = list(pieces)
+    speed = np.empty((len(placed.timing["times"]), len(ids)))
+    zeros = np.zeros(speed.shape, bool)
     meetings: dict[tuple[range, ...], tuple[np.ndarray, Meeting]] = {}
     disputed = np.zeros(rows.count, bool)
     for number, site in enumerate(ids):
@@ -105,9 +105,10 @@ def read_wide(
             meetings[spans] = own, placed.meeting(own)
         own, meeting = meetings[spans]
         values = np.concatenate(parts)
+        zeros[:, [number]] = placed.mark(own[cleaner.take_zeros(values, sheets[0])])
         speed[:, [number]] = meeting.combine(values, MEAN)
         placed.count(~np.isnan(values), meeting.used, context, own)
     for own, meeting in meetings.values():
         disputed[own] |= meeting.disputed
     check_disputes(sheets, placed, disputed, context)
-    return placed, ids, speed
+    return Speeds(placed, ids, speed, zeros)
