@@ -1,6 +1,5 @@
 """New data is held against what the model was fitted on. A doubt is a refusal or a status; ordinary data is none."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -200,7 +199,6 @@ def test_a_stuck_sensor_and_a_drop_to_0_are_suspect_and_a_jam_is_not(speeds):
     table.loc[DAY - 2 :, "104"] = np.nan
     table.loc[DAY - 9 :, "105"] = 0
     table.loc[DAY - 2, "106"] = 0
-    table = replace(roadstate.inspect(table).data, zeros=(table[SITES] == 0).to_numpy())
     answers = now(speeds, table).head(6)
     assert answers["status"].tolist() == ["suspect", "suspect", "ok", "short_history", "stale", "ok"]
     assert answers[["label", "measured", "risk", "speed_mph"]].head(2).isna().all(axis=None)
@@ -226,6 +224,12 @@ def test_a_station_that_repeats_its_last_report_is_suspect(surface):
     answers = now(surface, table)
     assert answers["status"].tolist() == ["suspect"] + ["ok"] * 5
     assert answers["label"].isna().tolist() == [True] + [False] * 5
+
+
+def test_one_thermometer_is_suspect_after_two_days_at_one_value(surface):
+    table = winter(150)
+    table.loc[table["site"] == "b", "road_temp"] = -1
+    assert now(surface, table)["status"].tolist() == ["ok", "suspect"] + ["ok"] * 4
 
 
 def test_a_surface_model_needs_two_hours_and_hourly_readings_will_do(surface):
@@ -259,3 +263,11 @@ def test_rounded_copies_of_fitted_cases_are_left_out_and_new_cases_are_not(fitte
     cases.insert(0, "label", ["a", "b"] * 75)
     model = fitted(cases.head(100).round(fitted_digits), "gradient-boosting", {"rounds": 2})
     assert roadstate.evaluate(model, cases.round(new_digits)).left_out == 80
+
+
+def test_fit_does_not_test_on_copies_of_its_training_cases():
+    cases = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 24))).add_prefix("v")
+    cases.insert(0, "label", ["a", "b"] * 50)
+    split = prepare(roadstate.inspect(pd.concat([cases, cases.head(46).round(4)], ignore_index=True)).data).split
+    assert len(split.test) > 10
+    assert not np.isin(split.test.index % 100, (split.train + split.validation).index % 100).any()

@@ -288,6 +288,10 @@ class TimeTask(Task):
         cells = self._last_known(data, index, lambda cells: ~np.isnan(values.take(cells)), self.fresh_steps)
         return np.where(cells >= 0, values.take(cells), np.nan).astype(np.float32)
 
+    def with_free_flow(self, data: TimeTable) -> TimeTable:
+        """The table, with whatever its classes take from a long record. Any few of its steps can then be classed."""
+        return data
+
     def quantity(self, data: TimeTable) -> Quantity:
         """How the columns of `values` are named, and in which unit they are."""
         return Quantity("value")

@@ -25,6 +25,8 @@ class Sensor:
     """[T, S] each. The first must have been read."""
     resting: np.ndarray | None = None
     """[S]: the value that a feed sends for an empty road, and may send all night."""
+    is_slow: bool = False
+    """It may rightly stand still for hours, as one thermometer does."""
 
 
 def stuck_steps(step_s: int, *, steady: bool) -> int:
@@ -74,7 +76,7 @@ def stuck(sensors: Sequence[Sensor], data: TimeTable, steps: slice, steady: np.n
     for sensor in sensors:
         briefly = _unchanged(sensor, steps, np.arange(data.grid.sites), stuck_steps(data.step_s, steady=False))
         doubted = np.flatnonzero(briefly.any(axis=0))
-        is_excused = np.tile(steady[doubted], (len(found), 1))
+        is_excused = np.tile(steady[doubted] | sensor.is_slow, (len(found), 1))
         if sensor.resting is not None:
             values = sensor.channels[0][steps][:, doubted]
             is_excused |= ~np.isnan(sensor.resting[doubted]) & (np.isnan(values) | (values == sensor.resting[doubted]))

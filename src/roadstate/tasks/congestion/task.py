@@ -146,7 +146,7 @@ class CongestionTask(TimeTask):
         return free_flow.by_step(settled, data, span, guessed=guessed).take(data.grid.later(index, -span.start))
 
     def with_free_flow(self, data: TimeTable) -> TimeTable:
-        """The table, with each site's free-flow speed as of the last step. Any few of its steps can then be classed."""
+        """Each site carries its free-flow speed as of the last step."""
         speeds = np.nan_to_num(self.free_flow(data, data.grid.at_step(-1))).tolist()
         sites = (replace(site, free_flow_mph=mph or None) for site, mph in zip(data.sites, speeds, strict=True))
         return replace(data, sites=tuple(sites))

@@ -27,6 +27,13 @@ def fill_gaps(values: np.ndarray, empty: np.ndarray) -> np.ndarray:
     return filled
 
 
+def _fingerprints(values: np.ndarray) -> np.ndarray:
+    """The same for a case whatever it is padded to."""
+    cases = (np.nan_to_num(case[:, :end], nan=np.inf) for case, end in zip(values, lengths(values), strict=True))
+    digests = (hashlib.blake2b(case.tobytes(), digest_size=8).digest() for case in cases)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
 @dataclass(frozen=True)
 class _Scale:
     """A mean and a spread along one axis."""
@@ -71,6 +78,17 @@ class SeriesTask(CaseTask):
     context_scale: _Scale
 
     @classmethod
+    def split(cls, data: SeriesSet, labels: Labels, settings: TaskSettings) -> Split:
+        """A test part of our own choosing holds no copy of a case that is learned from, if it has anything else."""
+        split = super().split(data, labels, settings)
+        if data.test is not None:
+            return split
+        learned = data.values[(split.train + split.validation).index]
+        tested = data.values[split.test.index]
+        is_copy = np.isin(_fingerprints(tested), _fingerprints(learned)) | Sketches.of(learned).find(tested)
+        return split if is_copy.all() else replace(split, test=split.test[~is_copy])
+
+    @classmethod
     def fit(cls, data: SeriesSet, labels: Labels, split: Split, settings: TaskSettings) -> Self:
         # The final weights are learned from the validation cases too, so the scalers are as well.
         values = data.values[(split.train + split.validation).index]
@@ -93,11 +111,7 @@ class SeriesTask(CaseTask):
         )
 
     def fingerprints(self, data: SeriesSet, index: np.ndarray) -> np.ndarray:
-        """The same for a case whatever it is padded to."""
-        values = data.values[index]
-        cases = (np.nan_to_num(case[:, :end], nan=np.inf) for case, end in zip(values, lengths(values), strict=True))
-        digests = (hashlib.blake2b(case.tobytes(), digest_size=8).digest() for case in cases)
-        return np.frombuffer(b"".join(digests), "<u8")
+        return _fingerprints(data.values[index])
 
     def seen(self, data: SeriesSet, split: Split) -> Seen:
         sketches = Sketches.of(data.values[(split.train + split.validation).index])

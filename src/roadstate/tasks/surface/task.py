@@ -132,10 +132,12 @@ class SurfaceTask(TimeTask):
         check_ranges(data, numbers, choices)
 
     def watched(self, data: TimeTable) -> list[Sensor]:
-        """A station is stuck if a thermometer of its reports, and neither that nor any other field changes."""
+        """The air's and the road's thermometers: each with the whole station, and each alone."""
         channels = [data.numbers[name] for name in self.fields() if name in data.numbers]
-        thermometers = (self.roles.get("air"), self.roles.get("road"), self.road_field)
-        return [Sensor([data.numbers[name], *channels]) for name in {*thermometers} & {*data.numbers} if name]
+        names = {self.roles.get("air"), self.roles.get("road"), self.road_field}
+        thermometers = [values for name, values in data.numbers.items() if name in names]
+        whole = [Sensor([thermometer, *channels]) for thermometer in thermometers]
+        return whole + [Sensor([thermometer], is_slow=True) for thermometer in thermometers]
 
     @classmethod
     def split(cls, data: TimeTable, labels: Labels, settings: TaskSettings) -> Split:
