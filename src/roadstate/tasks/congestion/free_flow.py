@@ -27,7 +27,7 @@ SLOW_AT_NIGHT = 0.3
 """At most this share of a site's night readings should be other than `low`."""
 SURE_FREEWAY_MPH = 55.0
 FREEWAY_FLOOR = 0.8
-STREET_FLOOR = 0.6
+STREET_FLOOR = 0.5
 """Slow nights never take the speed below this share of the percentile."""
 MEMORY_S = 28 * DAY_S
 """Long enough that some weeks of roadworks do not pass for free flow."""
