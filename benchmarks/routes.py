@@ -8,7 +8,6 @@ The routes run along the sites' road where they have positions, and else from ea
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -96,7 +95,12 @@ def trials(source: str, model_name: str, part: str) -> Iterator[tuple[Route, tup
     for route in routes:
         columns = route.columns(data.sites)
         minutes = driven(route, data.speed_mph[:, columns], data.step_s)
-        arguments = (route.lengths_km, model.task.horizons_min, data.speed_mph[steps][:, columns], quantiles[:, columns])
+        arguments = (
+            route.lengths_km,
+            model.task.horizons_min,
+            data.speed_mph[steps][:, columns],
+            quantiles[:, columns],
+        )
         yield route, arguments, minutes[steps[:, None] + np.array([0, *model.task.horizon_steps])]
 
 
@@ -116,7 +120,9 @@ def report(found: list[tuple[Route, tuple, np.ndarray]]) -> None:
             "as now": np.abs(as_now[:, None] - truth),
         }
         km = np.mean([route.lengths_km.sum() for route, _, _ in own])
-        parts = (f"{key} {' '.join(f'{x:.2f}' for x in np.mean(one, axis=0, where=known))}" for key, one in figures.items())
+        parts = (
+            f"{key} {' '.join(f'{x:.2f}' for x in np.mean(one, axis=0, where=known))}" for key, one in figures.items()
+        )
         print(f"{name}, {km:.0f} km, {np.nanmean(truth):.0f} min, n {known[:, 0].sum():,}:", " | ".join(parts))
 
 

@@ -16,10 +16,19 @@ def _offset(seconds: int) -> str:
     return f"{'-' if seconds < 0 else '+'}{hours:02}:{minutes:02}"
 
 
-def time_text(data: TimeTable, step: int) -> str:
-    """One step's local time, for people to read."""
-    text = str(data.times[step]).replace("T", " ").removesuffix(":00")
+def time_text(data: TimeTable, step: int, time: np.datetime64 | None = None) -> str:
+    """One step's local time, or another within that step, for people to read."""
+    text = str(data.times[step] if time is None else time).replace("T", " ").removesuffix(":00")
     return text if data.utc_offsets_s is None else text + _offset(int(data.utc_offsets_s[step]))
+
+
+def last_reading_text(data: TimeTable) -> str | None:
+    """When the last reading was taken, which may be before the grid point that it went to."""
+    steps = np.flatnonzero(data.present.any(axis=1))
+    if not len(steps):
+        return None
+    times = [data.times[steps[-1]], np.datetime64(data.about.last_reading or "NaT", "s")]
+    return time_text(data, int(steps[-1]), np.nanmin(times))
 
 
 def _times(times: np.ndarray, offsets_s: np.ndarray | None) -> pl.Series:

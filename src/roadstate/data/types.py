@@ -44,6 +44,8 @@ class About:
     """For `speed_unit`, `temperature_unit` and `time_zone`, where they apply: `file`, `flag`, `model` or `assumed`."""
     metric: bool = False
     """Whether the source's units are metric."""
+    last_reading: str | None = None
+    """The ISO time of the last reading by the sites' clock, before it went to the next grid point."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,10 +15,10 @@ CRAWL_MPH = 2.0
 """A standstill counts as this speed, or the trip would never end."""
 MOST_BRIDGED = 0.2
 """A route has no time once so much of its length has no speed."""
-FIRST_SPREAD = 0.7
+FIRST_SPREAD = 0.8
 """How wide a speed's interval is for the very next minutes, as a share of that at the first horizon."""
 SHARED_ERROR = 0.1
-REACH_KM = 3.0
+REACH_KM = 2.5
 """The errors of two sites have the correlation SHARED_ERROR when far apart, and more within this reach."""
 MEAN_SHIFT = 0.311
 """A two-piece normal's mean lies above its median by this share of the difference of its 80% interval's halves."""

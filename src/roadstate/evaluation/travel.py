@@ -73,7 +73,7 @@ def _route_rows(predictions: "Predictions", route: Route, columns: np.ndarray) -
     samples = np.minimum(np.searchsorted(index, cells), len(index) - 1)
     is_answered = (index[samples] == cells) & (columns >= 0)
     quantiles = np.where(is_answered[..., None, None], predictions.quantiles[samples], np.nan)
-    is_missing = np.isnan(quantiles).any(axis=(2, 3))
+    is_missing = np.isnan(quantiles.sum(axis=(2, 3)))
     now_mph = task.last_value(data, cells.ravel()).reshape(cells.shape)
     trips = forecast_trips(route.lengths_km, task.horizons_min, now_mph, quantiles)
     of_sites = np.where(is_answered, predictions.status[samples], STALE)

@@ -53,7 +53,7 @@ def kilometres(points: np.ndarray) -> np.ndarray:
 
 def _far(points: np.ndarray) -> np.ndarray:
     """[N] bool: at 0, 0, or many times further from the middle than most."""
-    is_far = ~points.any(axis=1)
+    is_far = np.abs(points).sum(axis=1) == 0
     if np.count_nonzero(~is_far) > 2:
         distances = np.linalg.norm(kilometres(points[~is_far]), axis=1)
         reach = max(FAR_KM, FAR_SPREADS * np.quantile(distances, 0.75, method="lower"))

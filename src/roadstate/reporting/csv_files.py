@@ -1,5 +1,7 @@
 """CSV output that is safe to open in a spreadsheet."""
 
+import io
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
@@ -39,11 +41,18 @@ def _cells(column: pl.Series) -> pl.Series:
     return column
 
 
-def write_csv(frame: pl.DataFrame, path: Path, rows_at_once: int = 1_000_000) -> None:
-    """Write a table atomically, with ISO times, an empty cell for NaN, and text that stays text."""
+def csv_parts(frame: pl.DataFrame, rows_at_once: int = 1_000_000) -> Iterator[bytes]:
+    """A table a part at a time, with ISO times, an empty cell for NaN, and text that stays text."""
     names = _inert(pl.Series(frame.columns, dtype=pl.String))
+    for start in range(0, max(frame.height, 1), rows_at_once):
+        part = frame.slice(start, rows_at_once)
+        cells = pl.DataFrame([_cells(column).alias(name) for column, name in zip(part, names, strict=True)])
+        text = io.BytesIO()
+        cells.write_csv(text, include_header=start == 0)
+        yield text.getvalue()
+
+
+def write_csv(frame: pl.DataFrame, path: Path, rows_at_once: int = 250_000) -> None:
+    """Write `csv_parts` atomically."""
     with atomic_file(path) as draft, draft.open("wb") as stream:
-        for start in range(0, max(frame.height, 1), rows_at_once):
-            part = frame.slice(start, rows_at_once)
-            cells = pl.DataFrame([_cells(column).alias(name) for column, name in zip(part, names, strict=True)])
-            cells.write_csv(stream, include_header=start == 0)
+        stream.writelines(csv_parts(frame, rows_at_once))

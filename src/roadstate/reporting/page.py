@@ -11,7 +11,7 @@ from roadstate.reporting.views.base import views_of
 
 
 def write_page(predictions: Predictions, path: Path, false_alarm_rate: float = FALSE_ALARM_RATE) -> None:
-    """Write the answers as of the data's last time: a map, the onsets and the sites; for series, a table."""
+    """Write the answers for now: a map, the lists, any routes and the sites; for series, a table."""
     model = predictions.model
     template, content = views_of(model.task).page(predictions, false_alarm_rate)
     templates = Environment(

@@ -1,140 +1,109 @@
-"""The content of the page for a time table: a map, the onsets and the sites."""
+"""The content of the page for a time table: a map, the lists, the routes and the sites."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from collections import Counter
+from typing import Any, cast
 
 import numpy as np
+import polars as pl
 
-from roadstate.data.grid_columns import time_text
-from roadstate.data.types import Site, TimeTable
+from roadstate.data.grid_columns import last_reading_text
 from roadstate.evaluation.predictions import Predictions
+from roadstate.evaluation.worsening import worsening
+from roadstate.reporting.coordinates import described_sites, misplaced
+from roadstate.reporting.looks import class_looks
 from roadstate.reporting.site_map import site_map
+from roadstate.reporting.site_states import SiteStates, State
 from roadstate.reporting.views.timed import TimeViews
-from roadstate.reporting.words import duration, percent
-from roadstate.tasks.status import SHORT_HISTORY, STALE
-from roadstate.training.calibration import onset_risk
+from roadstate.reporting.words import percent
+from roadstate.tasks.status import UNANSWERED
+from roadstate.tasks.timed import TimeTask
 
-LOOKS = {
-    "low": ("clear", "Low congestion"),
-    "moderate": ("middle", "Moderate congestion"),
-    "high": ("severe", "High congestion"),
-    "dry_wet": ("clear", "Dry or wet"),
-    "slush": ("middle", "Slush"),
-    "snow_ice": ("severe", "Snow or ice"),
-}
-"""Each class's mark and its words."""
-DRAWING_ORDER = ("unknown", "stale", "clear", "middle", "severe")
+DRAWING_ORDER = ("unknown", "clear", "stale", "suspect", "middle", "severe")
 """The worst is drawn last, so that a site across the road does not hide it."""
-
-
-@dataclass(frozen=True)
-class State:
-    """One site at one horizon."""
-
-    mark: str
-    text: str
-    detail: str = ""
-    warned: bool = False
 
 
 def _horizon(minutes: int) -> str:
     return f"{minutes // 60} h" if minutes > 60 and minutes % 60 == 0 else f"{minutes} min"
 
 
-def _described(site: Site, fitted: Site | None) -> Site:
-    """The new data's name and coordinates, or else those that the model was fitted with."""
-    if fitted is None:
-        return site
-    place = fitted if None in (site.latitude, site.longitude) else site
-    return replace(site, name=site.name or fitted.name, latitude=place.latitude, longitude=place.longitude)
+def _reasons(now: Predictions, sites: list[int]) -> dict[int, str]:
+    found = now.model.task.reasons(now.data, now.index[sites]) if sites else None
+    return dict(zip(sites, found, strict=True)) if found else {}
 
 
-def _stale(data: TimeTable, read: np.ndarray) -> State:
-    if not read.any():
-        return State("stale", "Stale", "no recent reading")
-    return State("stale", "Stale", f"last reading {duration(int(read[::-1].argmax()) * data.step_s)} earlier")
+def _bad_now(now: Predictions, task: TimeTask, present: list[State]) -> list[int]:
+    """The worst class first, measurements before estimates, and then the lowest speed or temperature."""
+    values = np.nan_to_num(task.last_value(now.data, now.index), nan=np.inf)
+    sites = (site for site, state in enumerate(present) if state.code > 0)
+    return sorted(sites, key=lambda site: (-present[site].code, present[site].is_guess, values[site]))
 
 
-def _measurement(data: TimeTable, shown: TimeViews, fitted_class: str, cell: int) -> State:
-    age = (data.grid.steps - 1 - int(data.grid.step_of(np.array(cell)))) * data.step_s
-    detail = f"measured {duration(age)} earlier" if age else "measured"
-    name, reading = shown.measurement(data, cell, fitted_class)
-    return State(*LOOKS[name], f"{detail}: {reading}" if reading else detail)
-
-
-def _answer(now: Predictions, site: int, column: int | None, warned: np.ndarray) -> State:
-    if column is None or (code := now.labels[site, column]) < 0:
-        return State("unknown", "No answer")
+def _coming(now: Predictions, present: list[State], warned: np.ndarray, ahead: list[int]) -> list[dict[str, Any]]:
+    """Each site at the first horizon at which it gets worse, the likeliest first."""
     task = now.model.task
-    kind = "forecast" if task.horizons_min[column] else "estimated"
-    detail = f"{kind}, {percent(now.probabilities[site, column, code])} likely"
-    detail += "; short history" * bool(now.status[site] == SHORT_HISTORY)
-    return State(*LOOKS[task.classes[code]], detail, bool(warned[site, column]))
-
-
-def _states(now: Predictions, shown: TimeViews, ahead: list[int], warned: np.ndarray) -> list[list[State]]:
-    """For each site: now, then at each of the columns `ahead`."""
-    data = now.data
-    classes = now.model.task.classes
-    horizons = now.model.task.horizons_min
-    detection = horizons.index(0) if 0 in horizons else None
-    read, rows = data.present, []
-    for site, (code, sample) in enumerate(zip(*now.measured(), strict=True)):
-        if now.status[site] == STALE:
-            rows.append([_stale(data, read[:, site])] * (1 + len(ahead)))
-            continue
-        present = (
-            _measurement(data, shown, classes[code], int(sample))
-            if code >= 0
-            else _answer(now, site, detection, warned)
-        )
-        rows.append([present, *(_answer(now, site, column, warned) for column in ahead)])
-    return rows
-
-
-def _onsets(now: Predictions, warned: np.ndarray) -> list[dict[str, Any]]:
-    """An entry for each warned site, by the risk at its likeliest horizon."""
-    horizons, risk = np.array(now.model.task.horizons_min), np.where(warned, onset_risk(now.probabilities), -1)
-    order = np.argsort(-risk.max(axis=1), kind="stable")[: warned.any(axis=1).sum()]
+    codes = np.array([state.code for state in present])
+    found = worsening(codes, now.labels[:, ahead], now.probabilities[:, ahead], warned[:, ahead], np.array(True))
+    looks = class_looks(task.classes)
     return [
         {
-            "site": site,
-            "risk": percent(risk[site].max()),
-            "share": f"{risk[site].max():.3f}",
-            "when": _horizon(horizons[risk[site].argmax()]),
-            "first": _horizon(horizons[warned[site]].min()),
+            "site": int(found.sites[row]),
+            "look": looks[found.code[row]],
+            "when": _horizon(task.horizons_min[ahead[found.column[row]]]),
+            "risk": "" if now.model.predictor.rule else percent(found.chance[row]),
+            "share": f"{found.chance[row]:.3f}",
         }
-        for site in order.tolist()
+        for row in (np.argsort(-found.chance, kind="stable") if ahead else ())
     ]
+
+
+def _view(title: str, clock: str, states: list[State], classes: tuple[str, ...]) -> dict[str, Any]:
+    """One position of the switch. Now, estimates are counted apart from measurements."""
+    order = sorted(range(len(states)), key=lambda site: (DRAWING_ORDER.index(states[site].mark), states[site].warned))
+    counts = Counter({(mark, text, bool(clock)): 0 for mark, text in class_looks(classes)})
+    counts.update((states[site].mark, states[site].text, states[site].is_guess) for site in order)
+    warned = sum(state.warned for state in states)
+    return {"title": title, "clock": clock, "states": states, "order": order, "counts": counts, "warned": warned}
+
+
+def _routes(now: Predictions, horizons_min: list[int]) -> dict[str, list[dict[str, Any]]]:
+    """For each route, its row at each position of the switch."""
+    if not now.routes:
+        return {}
+    rows = now.travel_times().filter(pl.col("horizon_min").is_in([0, *horizons_min]))
+    return {name: own.to_dicts() for (name,), own in rows.group_by("route", maintain_order=True)}
 
 
 def roads_content(now: Predictions, shown: TimeViews, false_alarm_rate: float) -> dict[str, Any]:
     """From the latest answers."""
-    data = now.data
-    model, horizons = now.model, now.model.task.horizons_min
-    fitted = {site.id: site for site in model.training.seen.sites}
-    sites = [_described(site, fitted.get(site.id)) for site in data.sites]
-    ahead = [column for column in np.argsort(horizons).tolist() if horizons[column] and model.answers[column]]
+    data, task = now.data, cast(TimeTask, now.model.task)
+    horizons = task.horizons_min
+    sites = described_sites(data.sites, now.model)
+    numbers = range(len(sites))
+    ahead = [column for column in np.argsort(horizons).tolist() if horizons[column] and now.model.answers[column]]
     warned = now.warned(false_alarm_rate)
-    states = _states(now, shown, ahead, warned)
-    views = []
-    for view, title in enumerate(["Now", *(f"+{_horizon(horizons[column])}" for column in ahead)]):
-        column = [row[view] for row in states]
-        order = sorted(
-            range(len(sites)), key=lambda site: (DRAWING_ORDER.index(column[site].mark), column[site].warned)
-        )
-        counts = dict.fromkeys((LOOKS[name] for name in model.task.classes), 0)
-        for state in (column[site] for site in order):
-            counts[state.mark, state.text] = counts.get((state.mark, state.text), 0) + 1
-        views.append({"title": title, "order": order, "counts": counts, "warned": sum(s.warned for s in column)})
+    states = SiteStates(now, task, shown, warned)
+    present = [states.now(site) for site in numbers]
+    views = [_view("Now", "", present, task.classes)]
+    for column in ahead:
+        clock = str(data.times[-1] + np.timedelta64(horizons[column], "m"))[11:16]
+        later = [states.ahead(site, column) for site in numbers]
+        views.append(_view(f"+{_horizon(horizons[column])}", clock, later, task.classes))
+    bad = _bad_now(now, task, present)
+    coming = _coming(now, present, warned, ahead)
+    faults = misplaced(sites)
     return {
         "title": shown.title,
         "trouble": shown.trouble,
-        "time": time_text(data, -1),
+        "time": last_reading_text(data),
+        "alert": now.alert(),
         "sites": sites,
-        "states": states,
         "views": views,
-        "map": site_map(sites),
-        "onsets": _onsets(now, warned),
+        "map": site_map(sites, without=faults),
+        "misplaced": dict(sorted(faults.items())),
+        "bad": bad,
+        "coming": coming,
+        "doubtful": np.flatnonzero(np.isin(now.status, UNANSWERED)).tolist(),
+        "reasons": _reasons(now, sorted({*bad, *(entry["site"] for entry in coming)})),
+        "routes": _routes(now, [horizons[column] for column in ahead]),
         "false_alarms": f"{100 * false_alarm_rate:g}%",
     }

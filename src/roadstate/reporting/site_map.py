@@ -1,17 +1,19 @@
 """Sites placed on a plain map: north up, one scale in both directions, no tiles."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from roadstate.data.types import Site
+from roadstate.reporting.coordinates import ends, kilometres, starts
 
 WIDTH, MARGIN = 600, 44
 HEIGHTS = (200, 520)
-KM_PER_DEGREE = 111.2
 LEAST_KM = 0.5
 """The map is at least this wide, so that a lone site has a scale too."""
+ALONG = 0.33
+"""A link's mark lies so far along it, apart from that of the other direction."""
 LABELLED_SITES = 30
 LABEL_LETTERS, LETTER_WIDTH, LINE_HEIGHT = 28, 10, 20
 
@@ -33,7 +35,9 @@ class SiteMap:
     width: int = WIDTH
     height: int
     points: dict[int, tuple[float, float]]
-    """By position among the sites; those without coordinates are left out."""
+    """By position among the sites; those without coordinates are left out. A link's is on the way to its end."""
+    links: list[list[float]]
+    """x and y of both ends of each link that has two."""
     radius: float
     labels: list[Label]
     bar: float
@@ -59,28 +63,31 @@ def _labels(texts: dict[int, str], points: dict[int, tuple[float, float]], radiu
     return labels
 
 
-def site_map(sites: Sequence[Site]) -> SiteMap | None:
-    """An equirectangular map about the sites' middle latitude. None if no site has coordinates."""
-    placed = {number: site for number, site in enumerate(sites) if None not in (site.latitude, site.longitude)}
+def site_map(sites: Sequence[Site], without: Collection[int] = ()) -> SiteMap | None:
+    """An equirectangular map about the sites' middle latitude. None if no other site than `without` has coordinates."""
+    placed = {number: point for number, point in starts(sites).items() if number not in without}
     if not placed:
         return None
-    latitude, longitude = np.array([(site.latitude, site.longitude) for site in placed.values()]).T
-    east = (longitude - longitude[0] + 180) % 360 - 180
-    km = KM_PER_DEGREE * np.stack([east * np.cos(np.radians(latitude.mean())), -latitude], axis=1)
+    far_ends = ends(sites)
+    degrees = np.array([*placed.values(), *(far_ends.get(number, point) for number, point in placed.items())])
+    km = kilometres(degrees)[:, ::-1] * (1, -1)
     km -= (km.min(axis=0) + km.max(axis=0)) / 2
     extent = np.maximum(np.ptp(km, axis=0), (LEAST_KM, 1e-9))
     scale = float(((np.array([WIDTH, HEIGHTS[1]]) - 2 * MARGIN) / extent).min())
     height = int(np.clip(extent[1] * scale + 2 * MARGIN, *HEIGHTS))
-    places = (km * scale + (WIDTH / 2, height / 2)).round(1).tolist()
+    start, end = np.split(km * scale + (WIDTH / 2, height / 2), 2)
+    links = np.hstack([start, end])[(start != end).any(axis=1)].round(1).tolist()
+    places = (start + ALONG * (end - start)).round(1).tolist()
     points = {number: (x, y) for number, (x, y) in zip(placed, places, strict=True)}
     few = len(points) <= LABELLED_SITES
     radius = 10 if few else 6
-    texts = {number: site.name or site.id for number, site in placed.items()}
+    texts = {number: sites[number].name or sites[number].id for number in placed}
     room = WIDTH / 4 / scale
     bar_km = max(length for step in (1, 2, 5) if (length := step * 10 ** np.floor(np.log10(room))) <= room * 1.001)
     return SiteMap(
         height=height + LINE_HEIGHT,
         points=points,
+        links=links,
         radius=radius,
         labels=_labels(texts, points, radius) if few else [],
         bar=round(bar_km * scale, 1),

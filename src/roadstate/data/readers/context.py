@@ -32,6 +32,7 @@ class Context:
     columns: dict[str, str] = field(default_factory=dict)
     origins: dict[str, str] = field(default_factory=dict)
     settled: dict[str, Any] = field(default_factory=dict)
+    last_reading: str | None = None
     steps_counted: int = 0
     """The steps in the tables so far that had no times."""
 
@@ -69,6 +70,7 @@ class Context:
             readings_used=int(self.readings_used),
             columns=self.columns,
             origins=self.origins,
+            last_reading=self.last_reading,
             metric=self.settled.get("unit", self.settled.get("temperature_unit")) not in ("mph", "f"),
             options=Settled(**self.settled).model_dump(mode="json", exclude_defaults=True),
         )

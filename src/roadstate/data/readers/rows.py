@@ -182,6 +182,9 @@ class Rows:
         steps[placing.rows] = -before
         if between := np.count_nonzero(early):
             context.note(f"{between:,} rows between grid points went to the next one, {step / 60:g} min apart.")
+        is_read = True if self.filled is None else self.filled[placing.rows] > 0
+        last = placing.running.max(initial=points[0] - step, where=is_read)
+        context.last_reading = str(np.datetime64(int(last + clock.offset_at(last)), "s"))
         ahead = clock.offset_at(points)
         timing = {
             "times": (points + ahead).astype("M8[s]"),

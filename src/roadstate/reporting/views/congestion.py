@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from roadstate.data.readers.headers import MPH_IN, UNIT_NAMES
+from roadstate.data.readers.headers import UNIT_NAMES
 from roadstate.data.routes import Route, positions
 from roadstate.data.types import TimeTable
 from roadstate.reporting.views.timed import TimeViews
@@ -17,16 +17,13 @@ class CongestionViews(TimeViews):
     trouble = "congested"
     value_name = "speeds"
     value_unit = "mph"
+    value_digits = 0
 
     def units(self, data: TimeTable) -> str:
         unit = data.about.options.get("unit", "mph")
         assumed = " (assumed)" if data.about.options.get("unit_from") == "rule" else ""
         converted = "" if unit == "mph" else ", converted to mph"
         return UNIT_NAMES[unit] + assumed + converted
-
-    def measurement(self, data: TimeTable, cell: int, fitted_class: str) -> tuple[str, str]:
-        unit = data.about.options.get("unit", "mph")
-        return fitted_class, f"{data.speed_mph.flat[cell] * MPH_IN[unit]:.0f} {UNIT_NAMES[unit]}"
 
     def checked_routes(self, routes: tuple[Route, ...], data: TimeTable) -> tuple[Route, ...]:
         positions(routes, data.sites)

@@ -24,9 +24,9 @@ class SurfaceViews(TimeViews):
         converted = ", converted from °F" if data.about.options.get("temperature_unit") == "f" else ""
         return f"temperatures in °C{converted}"
 
-    def measurement(self, data: TimeTable, cell: int, fitted_class: str) -> tuple[str, str]:
+    def measured_class(self, data: TimeTable, cell: int, fitted_class: str) -> str:
         """Not the fitted class: a model of two classes has no word for the third."""
-        return SURFACE_CLASSES[data.state.flat[cell]], ""
+        return SURFACE_CLASSES[data.state.flat[cell]]
 
     def facts(self, data: TimeTable) -> dict[str, str]:
         return super().facts(data) | {

@@ -7,14 +7,19 @@ import numpy as np
 
 from roadstate.data.grid_columns import time_text
 from roadstate.data.readers.context import some
+from roadstate.data.readers.headers import UNIT_NAMES
 from roadstate.data.types import TimeTable
 from roadstate.reporting.views.base import Views
 from roadstate.reporting.words import duration
+from roadstate.tasks.answers import Quantity
 
 if TYPE_CHECKING:
     from roadstate.evaluation.comparisons import Comparison
     from roadstate.evaluation.predictions import Predictions
     from roadstate.evaluation.scoring import Scored
+
+
+UNITS = UNIT_NAMES | {"c": "°C"}
 
 
 def _gaps(data: TimeTable) -> str:
@@ -29,19 +34,26 @@ def _gaps(data: TimeTable) -> str:
 
 
 class TimeViews(Views):
-    """The page is a map, the onsets and the sites."""
+    """The page is a map, the lists and the sites."""
 
     title: ClassVar[str]
     trouble: ClassVar[str]
     """What a site is that is not clear."""
+    value_digits: ClassVar[int] = 1
 
     def units(self, data: TimeTable) -> str:
         """How the data's units were taken."""
         return ""
 
-    def measurement(self, data: TimeTable, cell: int, fitted_class: str) -> tuple[str, str]:
-        """The class that was measured at a cell, and any reading to show with it."""
-        return fitted_class, ""
+    def measured_class(self, data: TimeTable, cell: int, fitted_class: str) -> str:
+        """The class that was measured at a cell."""
+        return fitted_class
+
+    def amount(self, quantity: Quantity, value: float, *interval: float) -> str:
+        """A value in the data's unit. With the ends of its interval, it is a guess."""
+        texts = [f"{number * quantity.scale:z.{self.value_digits}f}".replace("-", "−") for number in (value, *interval)]
+        text = f"{texts[0]} {UNITS.get(quantity.unit, quantity.unit)}".strip()
+        return f"~{text} ({' to '.join(texts[1:])})" if interval else text
 
     def facts(self, data: TimeTable) -> dict[str, str]:
         steps = data.grid.steps

@@ -23,6 +23,7 @@ from roadstate.tasks.checks.rush_hours import check_rush_hours
 from roadstate.tasks.checks.speed_unit import check_speed_unit, fast_speeds
 from roadstate.tasks.congestion import free_flow, labelling
 from roadstate.tasks.congestion import level_of_service as los
+from roadstate.tasks.congestion.reasons import reasons
 from roadstate.tasks.samples import Labels, Split
 from roadstate.tasks.status import OK, SHORT_HISTORY
 from roadstate.tasks.timed import TimeTask
@@ -177,6 +178,9 @@ class CongestionTask(TimeTask):
         return 0 if self.new_site_mph else free_flow.look_back(self.step_s)
 
     # Answers
+
+    def reasons(self, data: TimeTable, index: np.ndarray) -> list[str]:
+        return reasons(self, data, index)
 
     def values(self, data: TimeTable) -> np.ndarray:
         return data.speed_mph
