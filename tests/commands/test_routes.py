@@ -179,5 +179,19 @@ def test_the_report_ranks_the_bottlenecks_by_delay_and_draws_the_road(tmp_path):
     api.fit(pd.concat(parts), tmp_path / "m", model="usual", sites=tmp_path / "sites.csv", free_flow="60")
     report = (tmp_path / "m/report.md").read_text(encoding="utf-8").partition("## Bottlenecks")[2]
     # 1,200 vehicles lose a minute each, and 40 lose five.
-    assert "| busiest | 20.0 | 85.7% | 1.0 | 08:00 |\n| slowest | 3.3 | 14.3% | 1.0 | 08:00 |\n\n### I-5" in report
+    assert "| busiest | 20.0 | 85.7% | 1.0 | 08:00 |\n| slowest | 3.3 | 14.3% | 1.0 | 08:00 |\n\n" in report
+    assert "### I-5" in report
     assert (tmp_path / "m/figures/time_space_1.png").exists()
+
+
+@pytest.mark.parametrize("posts", [[1, 2, 3, 4], [4, 3, 2, 1]], ids=["rising posts", "falling posts"])
+def test_a_queue_is_laid_to_its_head_whichever_way_the_posts_run(tmp_path, posts):
+    times = pd.date_range("2024-03-04", periods=6 * 96, freq="15min", name="time")
+    hours = times.hour + times.minute / 60
+    table = pd.DataFrame(60.0, times, ["tail", "middle", "head", "beyond"])
+    for site, start in (("head", 7), ("middle", 7.5), ("tail", 8)):
+        table.loc[(hours >= start) & (hours < 9), site] = 20
+    pd.DataFrame({"site": table.columns, "postmile": posts}).to_csv(tmp_path / "sites.csv", index=False)
+    flags = {"sites": tmp_path / "sites.csv", "free_flow": "60", "unit": "mph"}
+    api.fit(table.reset_index(), tmp_path / "m", model="usual", **flags)
+    assert f"| head | 100.0% | {posts[2]}.0 | 2.0 | 2.2 |\n\n" in (tmp_path / "m/report.md").read_text(encoding="utf-8")

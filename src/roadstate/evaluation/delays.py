@@ -64,12 +64,11 @@ def site_lengths(data: TimeTable, rows: Sequence[Stretch]) -> np.ndarray:
     return np.array([site.length_km or length for site, length in zip(data.sites, lengths, strict=True)])
 
 
-def lost_hours(task: CongestionTask, data: TimeTable) -> np.ndarray:
+def lost_hours(task: CongestionTask, data: TimeTable, codes: np.ndarray) -> np.ndarray:
     """[T, S] float32: the hours that a vehicle loses in a km against free flow, where the site is congested.
 
     It is 0 at `low`, and NaN with no class.
     """
-    codes = task.codes(data)
     free_flow_mph = task.free_flow(data, data.grid.at_step(-1)).astype(np.float32)
     lost = (1 / np.maximum(data.speed_mph, CRAWL_MPH, dtype=np.float32) - 1 / free_flow_mph) / np.float32(KM_PER_MILE)
     lost[codes == 0] = 0

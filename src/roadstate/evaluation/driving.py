@@ -24,7 +24,7 @@ MEAN_SHIFT = 0.311
 """A two-piece normal's mean lies above its median by this share of the difference of its 80% interval's halves."""
 
 
-def missing_share(lengths_km: np.ndarray, is_missing: np.ndarray) -> np.ndarray:
+def _missing_share(lengths_km: np.ndarray, is_missing: np.ndarray) -> np.ndarray:
     """[D] from [D, n]."""
     return (is_missing @ lengths_km / lengths_km.sum()).round(9)
 
@@ -39,7 +39,13 @@ def _stand_ins(lengths_km: np.ndarray, speeds: np.ndarray) -> tuple[np.ndarray, 
     before = np.maximum.accumulate(np.where(is_missing, 0, places), axis=1)
     after = np.minimum.accumulate(np.where(is_missing, places[-1], places)[:, ::-1], axis=1)[:, ::-1]
     behind, ahead = (np.nan_to_num(np.take_along_axis(speeds, side, axis=1), nan=np.inf) for side in (before, after))
-    return np.where(behind <= ahead, before, after), missing_share(lengths_km, is_missing) < MOST_BRIDGED
+    return np.where(behind <= ahead, before, after), _missing_share(lengths_km, is_missing) < MOST_BRIDGED
+
+
+def bridged(lengths_km: np.ndarray, speeds: np.ndarray) -> np.ndarray:
+    """[D, n] with a neighbour's speed in each gap, or all NaN where too many are missing."""
+    stand_ins, is_known = _stand_ins(lengths_km, speeds)
+    return np.where(is_known[:, None], np.take_along_axis(speeds, stand_ins, axis=1), np.nan)
 
 
 def _between(minutes: np.ndarray, speeds: np.ndarray, clock: np.ndarray) -> np.ndarray:
@@ -103,7 +109,5 @@ def forecast_trips(
 
 def measured_trips(lengths_km: np.ndarray, step_s: int, speeds: np.ndarray) -> np.ndarray:
     """[T]: the minutes for leaving at each step, from the readings [T, n]. After the last, its speeds are held."""
-    stand_ins, is_known = _stand_ins(lengths_km, speeds)
-    bridged = np.where(is_known[:, None], np.take_along_axis(speeds, stand_ins, axis=1), np.nan)
     minutes = np.arange(len(speeds)) * step_s / 60
-    return _drive(lengths_km, minutes, bridged.T[:, None, None], minutes).sum(axis=0)[0, 0]
+    return _drive(lengths_km, minutes, bridged(lengths_km, speeds).T[:, None, None], minutes).sum(axis=0)[0, 0]

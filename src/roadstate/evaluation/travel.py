@@ -11,7 +11,7 @@ from roadstate.data.readers.context import some
 from roadstate.data.routes import KM_PER_MILE, Route, positions
 from roadstate.data.types import About, Site, TimeTable
 from roadstate.errors import RoadstateError
-from roadstate.evaluation.driving import forecast_trips
+from roadstate.evaluation.driving import bridged, forecast_trips
 from roadstate.models.model import Model
 from roadstate.tasks.congestion.task import CongestionTask
 from roadstate.tasks.status import OK, SHORT_HISTORY, STALE, STATUSES, SUSPECT
@@ -78,6 +78,7 @@ def _route_rows(predictions: "Predictions", route: Route, columns: np.ndarray) -
     trips = forecast_trips(route.lengths_km, task.horizons_min, now_mph, quantiles)
     of_sites = np.where(is_answered, predictions.status[samples], STALE)
     free_flow_mph = np.where(columns >= 0, task.free_flow(data, cells.ravel()).reshape(cells.shape), np.nan)
+    free_flow_min = (60 / KM_PER_MILE * route.lengths_km / bridged(route.lengths_km, free_flow_mph)).sum(axis=1)
 
     minutes = (0, *task.horizons_min)
     time, departure = np.divmod(np.arange(len(steps) * len(minutes)), len(minutes))
@@ -94,7 +95,7 @@ def _route_rows(predictions: "Predictions", route: Route, columns: np.ndarray) -
             "travel_min": median,
             "travel_lo_min": low,
             "travel_hi_min": high,
-            "free_flow_min": (60 / KM_PER_MILE * route.lengths_km / free_flow_mph).sum(axis=1).round(2)[time],
+            "free_flow_min": free_flow_min.round(2)[time],
             **{name: np.full(len(time), round(value, 3)) for name, value in length.items()},
             "status": _statuses(of_sites, is_missing, ~np.isnan(trips[:, 0, 1]))[time],
             "missing_sites": _named(route, is_missing).gather(time),

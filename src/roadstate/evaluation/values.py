@@ -75,8 +75,7 @@ class Values:
             return {}
         errors = self.errors(column)
         low, _, high = self.quantiles[:, column].T
-        # Rounded as the quantiles are, so that a reading on an end of the interval stays on it.
-        targets = self.targets[:, column].astype(low.dtype)
+        targets = self.targets[:, column]
         covered = ((low <= targets) & (targets <= high))[is_scored]
         found = [errors.mean(dtype=float), np.sqrt(np.square(errors).mean(dtype=float))]
         found += [] if np.isnan(low).all() else [covered.mean()]

@@ -19,6 +19,8 @@ SAME_KIND, OTHER_KIND = 0.2, 0.001
 SLOT_S, COARSE_SLOT_S = 300, 900
 MANY_SITES = 1000
 """With more, the coarse slots keep the table small."""
+LEAST_SHARE = 0.005
+"""A class that a site has never had at some time may yet come."""
 LEVELS = (0.1, 0.5, 0.9)
 READINGS_AT_ONCE = 500_000
 
@@ -51,7 +53,8 @@ def _shares(codes: np.ndarray, weights: np.ndarray, classes: int) -> np.ndarray:
     by_slot = weights.swapaxes(0, 1)
     sums = np.stack([by_slot @ (codes == code).astype(np.float32) for code in range(classes)], axis=-1)
     with np.errstate(invalid="ignore"):
-        return (sums / sums.sum(axis=-1, keepdims=True)).swapaxes(0, 1)
+        shares = sums / sums.sum(axis=-1, keepdims=True)
+    return (LEAST_SHARE + (1 - classes * LEAST_SHARE) * shares).swapaxes(0, 1)
 
 
 def _quantiles(values: np.ndarray, weights: np.ndarray) -> np.ndarray:

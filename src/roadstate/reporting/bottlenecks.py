@@ -11,8 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from roadstate.data.routes import KM_PER_MILE, Route
-from roadstate.data.types import TimeTable
+from roadstate.data.types import Site, TimeTable
 from roadstate.evaluation.delays import Delays, Stretch, lost_hours, site_delays, site_lengths, stretches
+from roadstate.evaluation.queues import Queues, find_queues
 from roadstate.features.calendar import calendar
 from roadstate.reporting.figures import SMALL, panels, title
 from roadstate.reporting.heat_map import NO_READING
@@ -22,6 +23,27 @@ from roadstate.tasks.congestion.task import CongestionTask
 
 RANKED = 10
 DIAGRAMS = 4
+HEADS = 3
+
+
+def _name(site: Site) -> str:
+    return f"{site.id}, {site.name}" if site.name else site.id
+
+
+def _heads(data: TimeTable, stretch: Stretch, queues: Queues, is_metric: bool) -> Markdown:
+    scale, unit = (1, "km") if is_metric else (1 / KM_PER_MILE, "miles")
+    rows = []
+    for place in np.argsort(-queues.share, kind="stable")[: min(HEADS, np.count_nonzero(queues.share))]:
+        figures = (
+            stretch.edges_km[place : place + 2].mean() * scale,
+            queues.hours[place],
+            queues.length_km[place] * scale,
+        )
+        name = _name(data.sites[stretch.columns[place]])
+        rows.append([name, f"{queues.share[place]:.1%}", *(f"{figure:.1f}" for figure in figures)])
+    return table(
+        ["head of the queue", "of the delay in queues", f"at, {unit}", "hours a day", f"mean length, {unit}"], rows
+    )
 
 
 def _ranking(data: TimeTable, delays: Delays, is_metric: bool) -> Markdown | None:
@@ -32,8 +54,8 @@ def _ranking(data: TimeTable, delays: Delays, is_metric: bool) -> Markdown | Non
         delay = delay * (1 if is_metric else KM_PER_MILE)
     rows = []
     for column in np.argsort(-delay, kind="stable")[: min(RANKED, np.count_nonzero(delay))]:
-        site, hour = data.sites[column], delays.worst_hour[column]
-        name = f"{site.id}, {site.name}" if site.name else site.id
+        name = _name(data.sites[column])
+        hour = delays.worst_hour[column]
         share = f"{delay[column] / delay.sum():.1%}"
         rows.append([name, f"{delay[column]:,.1f}", share, f"{delays.congested_hours[column]:.1f}", f"{hour:02}:00"])
     header = ["site", f"delay ({unit})", "of all delay", "congested hours a day", "worst hour"]
@@ -91,13 +113,22 @@ def time_space_figure(data: TimeTable, stretch: Stretch, lost: np.ndarray, is_me
 def bottlenecks(folder: Path, task: CongestionTask, data: TimeTable, routes: Sequence[Route]) -> dict[str, Any]:
     """From the whole record. The diagrams are of the routes or roads with the most delay."""
     is_metric = task.quantity(data).scale != 1
-    lost = lost_hours(task, data)
+    codes = task.codes(data)
+    lost = lost_hours(task, data, codes)
     rows = stretches(data, routes)
     delays = site_delays(data, lost, site_lengths(data, rows))
     rows = [stretch for stretch in rows if data.present[:, stretch.columns].any()]
     rows.sort(key=lambda stretch: -delays.delay[stretch.columns].sum())
-    diagrams = {}
+    roads = []
     for number, stretch in enumerate(rows[:DIAGRAMS], start=1):
         figure = time_space_figure(data, stretch, lost, is_metric)
-        diagrams[stretch.name] = report_figure(folder, f"time_space_{number}", "Speeds by time and place", figure)
-    return {"ranking": _ranking(data, delays, is_metric), "diagrams": diagrams}
+        vehicles = data.numbers["flow"][:, stretch.columns] if delays.has_flows else 1
+        queues = find_queues(data, stretch, codes[:, stretch.columns], lost[:, stretch.columns] * vehicles)
+        roads.append(
+            {
+                "name": stretch.name,
+                "diagram": report_figure(folder, f"time_space_{number}", "Speeds by time and place", figure),
+                "heads": queues and _heads(data, stretch, queues, is_metric),
+            }
+        )
+    return {"ranking": _ranking(data, delays, is_metric), "roads": roads}

@@ -11,8 +11,6 @@ from roadstate.records import Files, read_record, record_files
 from roadstate.tasks.base import Task
 from roadstate.tasks.timed import TimeTask
 
-LEAST_SHARE = 0.005
-"""A class that a site has never had at some time may yet come."""
 _PLAIN = {"context": False, "window": 1, "calibrate": False, "supplements": False}
 
 
@@ -43,7 +41,7 @@ class Usual(Predictor):
 
     def predict(self, task: Task, data: Any, index: np.ndarray) -> Forecast:
         shares, quantiles = self.week.ahead(data, index, task.horizons_min)
-        logits = np.log(np.maximum(shares.astype(np.float32), LEAST_SHARE))
+        logits = np.log(shares, dtype=np.float32)
         return Forecast(logits, quantiles.astype(np.float32) if self.week.has_values else None)
 
     def files(self) -> Files:
