@@ -153,7 +153,7 @@ def test_the_lists_the_routes_and_a_bad_coordinate(show, tmp_path):
     assert page.locator("#bad a").all_inner_texts() == ["jammed", "falling"]
     assert "down from 49 to 40 mph in 15 min" in page.inner_text("#bad")
     assert "High congestion in" in page.locator("#onsets li", has_text="falling").inner_text()
-    assert "<b>A</b>\t30 min\t~3" in page.inner_text("#routes")
+    assert "<b>A</b>\t30 min\t3" in page.inner_text("#routes")
     assert "lost, since 43.1, -118 is far from the other sites" in page.inner_text(".misplaced")
     tops = [page.locator(f"#map a[href='#site-{number}']:visible").bounding_box()["y"] for number in range(3)]
     assert (np.diff(tops) < -50).all()

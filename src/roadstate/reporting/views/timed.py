@@ -50,10 +50,10 @@ class TimeViews(Views):
         return fitted_class
 
     def amount(self, quantity: Quantity, value: float, *interval: float) -> str:
-        """A value in the data's unit. With the ends of its interval, it is a guess."""
+        """A value in the data's unit. The ends of any interval follow it."""
         texts = [f"{number * quantity.scale:z.{self.value_digits}f}".replace("-", "−") for number in (value, *interval)]
         text = f"{texts[0]} {UNITS.get(quantity.unit, quantity.unit)}".strip()
-        return f"~{text} ({' to '.join(texts[1:])})" if interval else text
+        return f"{text} ({' to '.join(texts[1:])})" if interval else text
 
     def facts(self, data: TimeTable) -> dict[str, str]:
         steps = data.grid.steps

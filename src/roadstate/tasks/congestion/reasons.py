@@ -24,6 +24,7 @@ TREND_S = 900
 RECENT_S = 3600
 MARKED = 0.06
 """A difference of this share of the speed is worth telling."""
+LEAST_CHANGE_MPH = 3
 NEAR = 0.03
 ENOUGH_DAYS = 0.5
 NEIGHBOURS = 4
@@ -67,7 +68,7 @@ def _trend(day: _Day) -> Clauses:
     clauses = [""] * len(day.cells)
     for row in np.flatnonzero((day.codes == 0) & (day.mph < bound * (1 + NEAR))):
         clauses[row] = f"at {day.spelled(day.mph[row])}, just above congestion"
-    for row in np.flatnonzero(np.abs(day.mph - before) > MARKED * np.maximum(before, day.mph)):
+    for row in np.flatnonzero(np.abs(day.mph - before) > np.maximum(MARKED * before, LEAST_CHANGE_MPH)):
         change = f"from {day.spelled(before[row], with_unit=False)} to {day.spelled(day.mph[row])}"
         clauses[row] = (
             f"{'down' if day.mph[row] < before[row] else 'up'} {change} in {back * day.data.step_s / 60:g} min"
