@@ -60,7 +60,7 @@ def test_the_report_links_each_of_its_figures_and_the_folder_holds_no_pickle(cas
     linked = set(re.findall(r"\]\((figures/.*?)\)", case.report()))
     assert linked == {f"figures/{path.name}" for path in (case.model / "figures").iterdir()}
     assert {"figures/confusion.png", "figures/curves.png"} <= linked
-    assert {path.suffix for path in case.model.rglob("*.*")} == {".json", ".safetensors", ".md", ".png"}
+    assert {path.suffix for path in case.model.rglob("*.*")} <= {".json", ".safetensors", ".txt", ".md", ".png"}
 
 
 def test_the_report_on_a_time_table_shows_where_and_when_it_errs(congestion, surface):

@@ -27,15 +27,15 @@ def test_data_that_is_missing_or_unreadable(roadstate, congestion, command, cont
     if content is not None:
         Path("speeds.csv").write_bytes(content)
     model = [congestion.model] * (command in ("evaluate", "predict"))
-    out = ["--out", "result"] * (command in ("label", "fit", "predict"))
+    out = ["--out", "result.csv"] * (command in ("label", "fit", "predict"))
     assert "speeds.csv" in roadstate.refusal(command, *model, "speeds.csv", *out)
-    assert not Path("result").exists()
+    assert not Path("result.csv").exists()
 
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--model", "mpt"], "Unknown model 'mpt'. Use one of: mtp,"),
+        (["--model", "mpt"], "Unknown model 'mpt'. Use one of: speednet, mtp,"),
         (["--model", "mmtransformer"], "not for series"),
         (["--set", "epoch=3"], "Unknown setting 'epoch'"),
         (["--set", "epochs"], "KEY=VALUE"),
