@@ -151,6 +151,7 @@ class Predictions:
             notes.append(f"Sites that are new to the model, and answered with no history of their own: {some(new, 5)}.")
         if absent := _lacking(fitted, given):
             notes.append(f"Sites of the model that are not in this data, and get no answer: {some(absent, 5)}.")
+        notes += [note for member in self.model.predictor.members() for note in member.notes(self.data)]
         return notes + self.model.task.answer_notes(self.data, self.index, self.status)
 
 

@@ -134,6 +134,10 @@ class Predictor(ABC):
     def from_files(cls, files: Files, settings: Any) -> Self:
         """The reverse of `files`."""
 
+    def notes(self, data: Any) -> list[str]:
+        """What a reader should know of how it answers for this data."""
+        return []
+
     def look_back(self, task: Task) -> int:
         """No reading more than so many steps before t can change an answer."""
         return task.look_back(self.settings)
