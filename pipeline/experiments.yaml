@@ -40,6 +40,7 @@ frame-additions:
   models: [mmtransformer]
   variants:
     own-visual-features: {share_visual: false}
+    frames-in-full: {frames_share: 1}
     class-token-only: {patch_mean: false}
 encoding:
   title: One-hot in place of soft label encoding

@@ -37,7 +37,7 @@ preset:
         t-sne: {datasets: [metr-la]}
   surface:
     datasets: [eismoinfo, simulated-winter]
-    models: [mmtransformer, mmtransformer-paper, concatenation, gradient-boosting, persistence, usual]
+    models: [mmtransformer+gradient-boosting, mmtransformer, mmtransformer-paper, concatenation, gradient-boosting, persistence, usual]
     seeds: 3
     ablate:
       datasets: [eismoinfo, simulated-winter]
@@ -58,6 +58,9 @@ preset:
     seeds: 3
     ablate: {datasets: [], models: []}
   settings:
+    # The road's temperature is the same on top of any model, so the ensemble alone fits it.
+    mmtransformer: {surface: {supplements: false}}
+    gradient-boosting: {surface: {supplements: false}}
     # No fewer than undersampling leaves, so this caps only the variant without it.
     mmtransformer-paper: {surface: {epoch_samples: 54000}}
     concatenation: {surface: {epoch_samples: 54000}}

@@ -26,12 +26,12 @@ preset:
       experiments: {context: {}, encoding: {}, undersampling: {}}
   surface:
     datasets: [simulated-winter]
-    models: [mmtransformer, gradient-boosting, persistence, usual]
+    models: [mmtransformer+gradient-boosting, mmtransformer, gradient-boosting, persistence, usual]
     seeds: 1
     ablate:
       datasets: [simulated-winter]
       models: [mmtransformer]
-      experiments: {modalities: {}, attention: {}, steps: {}}
+      experiments: {modalities: {}, attention: {}, steps: {values: [1, 3]}}
   stills:
     datasets: []
     models: [mmtransformer]
@@ -41,4 +41,6 @@ preset:
   settings:
     speednet: {congestion: {epochs: 2}}
     mtp: {congestion: {epochs: 3, epoch_samples: 16000, min_steps: 0}}
-    gradient-boosting: {congestion: {rounds: 50, max_samples: 16000}, surface: {rounds: 50}}
+    gradient-boosting: {congestion: {rounds: 50, max_samples: 16000}, surface: {rounds: 50, supplements: false}}
+    mmtransformer: {surface: {supplements: false}}
+    mmtransformer+gradient-boosting: {surface: {rounds: 50}}

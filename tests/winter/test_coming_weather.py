@@ -74,6 +74,8 @@ def test_open_meteo_and_other_units_zones_and_spellings_give_the_same(attach, ho
     tables = [
         attach(open_meteo(hourly)),
         attach(open_meteo(hourly).replace("\n", "\r\n")),
+        attach("Forecast for Espoo\n\n" + open_meteo(hourly).replace("time,", "Time,")),
+        attach(hourly.to_csv(index=False) + "Total,,1\n"),
         attach(in_utc, time_zone="Europe/Helsinki"),
         attach(hourly, time_zone="Europe/Helsinki"),
         attach(hourly[::-1].to_csv(index=False, sep=";", decimal=",")),

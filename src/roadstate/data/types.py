@@ -14,6 +14,7 @@ SPEED = "speed_mph"
 """The channel that holds the speeds."""
 UNUSED = "unused: "
 """How the entry of an unused column begins, in `About.columns`."""
+KM_PER_DEGREE = 111.195
 SURFACE_CLASSES = ("dry_wet", "slush", "snow_ice")
 
 

@@ -13,9 +13,8 @@ from roadstate.data.digitraffic.client import Client
 from roadstate.data.digitraffic.columns import OPTICAL_SENSOR, STATE_COLUMNS, weather_columns
 from roadstate.data.digitraffic.options import Selection
 from roadstate.data.digitraffic.replies import Camera, Feature, Features
+from roadstate.data.types import KM_PER_DEGREE
 from roadstate.errors import RoadstateError
-
-KM_PER_DEGREE = 111.195
 
 
 class Partner(BaseModel):

@@ -6,12 +6,11 @@ from roadstate.data.forecasts.files import ForecastFile, Times
 from roadstate.data.forecasts.quantities import to_celsius
 from roadstate.data.readers.clock import HOUR, zone_clock
 from roadstate.data.readers.context import some
-from roadstate.data.types import TimeTable
+from roadstate.data.types import KM_PER_DEGREE, TimeTable
 from roadstate.errors import RoadstateError
 
 FARTHEST_KM = 100
 """A location speaks for the sites that are nearest to it, up to this distance."""
-KM_PER_DEGREE = 111.195
 OTHER_UNIT_C, OTHER_WEATHER_C = 8.0, 15.0
 """How far a forecast may be from the measured air: if another unit would explain it, and at all."""
 OVERLAP_H = 12

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from roadstate.data.forecasts import agreement
-from roadstate.data.forecasts.channels import ISSUED, UNDATED, Purpose, channel_name
+from roadstate.data.forecasts.channels import ISSUED, QUANTITIES, UNDATED, Purpose, channel_name
 from roadstate.data.forecasts.files import ForecastFile, read_forecast
 from roadstate.data.readers.clock import HOUR
 from roadstate.data.readers.context import some
@@ -116,6 +116,8 @@ def attach_forecast(data: TimeTable, path: Path, hours: int, measured_air: np.nd
     covered = np.any([~np.isnan(leads[role, 1] + leads[role, hours]) for role in roles], axis=0)
     if not covered.any():
         raise _uncovered(forecast.name, valid[issued <= times[-1]], data, hours, whole=len(times) > 1)
+    if lacking := [name for role, name in QUANTITIES.items() if role not in roles]:
+        notes.append(f"{forecast.name} has no {' and no '.join(lacking)}, and is used without.")
     if "air" in roles:
         agreement.check_unit(forecast.name, leads["air", 1], measured_air[first:])
         agreement.check_clock(forecast.name, valid, forecast.quantities.values["air"], data, measured_air)

@@ -2,7 +2,7 @@
 
 import csv
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import dropwhile, groupby
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from roadstate.data.readers.containers import frame_table
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.dates import parse_times
 from roadstate.data.readers.formats import PLAIN
-from roadstate.data.readers.headers import stem
+from roadstate.data.readers.headers import key, stem
 from roadstate.data.readers.opening import open_tables
 from roadstate.data.readers.table import Table, faults_of
 from roadstate.data.readers.time_columns import time_cells
@@ -25,6 +25,7 @@ from roadstate.errors import RoadstateError
 
 _ISSUED = ("issued", "issuedat", "issuetime", "issuedtime", "referencetime", "forecastreferencetime", "inittime", "run")
 _OPEN_METEO_MARK = "utc_offset_seconds"
+_OPEN_METEO_KEYS = (_OPEN_METEO_MARK, "location_id", "latitude", "longitude", "time")
 _TEXT_SUFFIXES = (".csv", ".txt", ".tsv")
 
 
@@ -61,9 +62,13 @@ def _times(spellings: cells.Coded, name: str, context: Context) -> Times:
 
 
 def _frame(block: list[list[str]]) -> pl.DataFrame:
-    header = [name for name in block[0] if name]
+    header = [key(name) if key(name) in _OPEN_METEO_KEYS else name for name in block[0] if name]
     rows = [(row + [""] * len(header))[: len(header)] for row in block[1:]]
     return pl.DataFrame(rows, schema=dict.fromkeys(header, pl.String), orient="row")
+
+
+def _heads_locations(row: list[str]) -> bool:
+    return _OPEN_METEO_MARK in map(key, row)
 
 
 def _open_meteo_blocks(path: Path, context: Context) -> list[pl.DataFrame]:
@@ -72,12 +77,13 @@ def _open_meteo_blocks(path: Path, context: Context) -> list[pl.DataFrame]:
         return []
     encoding = delimited.encoding_of(path, context)
     top, _, separator = delimited.first_rows(path, encoding)
-    if not any(_OPEN_METEO_MARK in row for row in top[:3]):
+    if not any(map(_heads_locations, top[:10])):
         return []
     with delimited.open_text(path, encoding) as (stream, _):
         rows = csv.reader(delimited.lines(stream, path.name), delimiter=separator)
         trimmed = ([cell.strip() for cell in row] for row in rows)
-        return [_frame(list(block)) for filled, block in groupby(trimmed, any) if filled]
+        untitled = dropwhile(lambda row: not _heads_locations(row), trimmed)
+        return [_frame(list(block)) for filled, block in groupby(untitled, any) if filled]
 
 
 def _hourly_block(blocks: list[pl.DataFrame], locations: int, name: str) -> pl.DataFrame:
@@ -116,7 +122,6 @@ def _read_open_meteo(blocks: list[pl.DataFrame], name: str, context: Context) ->
 
 
 def _read_plain(table: Table, context: Context) -> ForecastFile:
-    rows = pl.concat(list(table.batches()))
     stems = [stem(name) for name in table.header]
     issued = next((stems.index(name) for name in _ISSUED if name in stems), None)
     roles = sheet_of(table, PLAIN, context).roles
@@ -126,6 +131,10 @@ def _read_plain(table: Table, context: Context) -> ForecastFile:
         raise RoadstateError(
             f"{table.name} has no column `time` among {some(table.header)}. It holds the time that a row is for."
         )
+    rows = pl.concat(list(table.batches()))
+    rows = rows.filter(cells.text(rows.to_series(roles["time"])).str.contains(r"\d"))  # not a row of units or totals
+    if rows.is_empty():
+        raise RoadstateError(f"{table.name} has no row with a time. Write times like 2024-01-31 14:00.")
     sites = cells.Coded.of(cells.names(rows.to_series(roles["site"]))) if "site" in roles else None
     issue_times = None if issued is None else time_cells(table, {"time": issued}, rows)
     return ForecastFile(

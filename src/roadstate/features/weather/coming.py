@@ -14,7 +14,7 @@ from roadstate.features.weather.physics import log_precipitation
 from roadstate.features.weather.record import Record, Schema, tabulated
 from roadstate.features.weather.temperature import swing, temperature_now
 
-SNOW_BELOW_C = 1.0
+COLD_BELOW_C = 1.0
 _PRESENT = ("road", "air", "dew", "swing")
 
 
@@ -90,7 +90,7 @@ def _weather_features(outlook: Outlook, horizons_min: Sequence[int]) -> Iterator
         yield f"ground above dew in {minutes} min", ground + warming - now["dew"] - moistening
         yield f"precipitation within {minutes} min", amount
         yield f"precipitation in {minutes} min", log_precipitation(outlook.rate(hours))
-        yield f"snow within {minutes} min", amount * (now["air"] + warming < SNOW_BELOW_C)
+        yield f"snow within {minutes} min", amount * (now["air"] + warming < COLD_BELOW_C)
         yield f"precipitation's rise within {minutes} min", amount - log_precipitation(outlook.rate(0))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from roadstate.data.forecasts.channels import has_forecast
-from roadstate.features.weather.build_up import SNOW_BELOW_C, grip_lost
+from roadstate.features.weather.build_up import grip_lost
 from roadstate.features.weather.coming import Outlook
 from roadstate.features.weather.fading import bridged, shifted
 from roadstate.features.weather.record import Record
@@ -84,9 +84,8 @@ def _coming(record: Record, cells: np.ndarray, hours: int) -> Clauses:
     change = outlook.change("air", hours)
     for row in np.flatnonzero(change <= -COMING_FALL_C):
         clauses[row] = f"air forecast to fall by {_degrees(-change[row])} in {hours} h"
-    cold = outlook.now["air"] + np.nan_to_num(change) < SNOW_BELOW_C
     for row in np.flatnonzero(outlook.mean_rate(hours) >= COMING_MM_H):
-        clauses[row] = f"precipitation forecast within {hours} h{', in the cold' * bool(cold[row])}"
+        clauses[row] = f"precipitation forecast within {hours} h"
     return clauses
 
 
