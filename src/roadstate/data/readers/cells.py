@@ -133,6 +133,8 @@ class Coded:
     def join(cls, parts: list["Coded"]) -> "Coded":
         """One column from its pieces."""
         merged = cls.of(pl.concat([part.names for part in parts]))
+        if not len(merged.names):
+            return cls.repeat(None, sum(len(part.codes) for part in parts))
         ends = np.cumsum([len(part.names) for part in parts])
         renumbered = np.split(merged.codes, ends[:-1])
         return cls(merged.names, np.concatenate([p.spread(new, -1) for p, new in zip(parts, renumbered, strict=True)]))
@@ -176,8 +178,10 @@ class Coded:
 
     def spread(self, per_name: np.ndarray, empty: object) -> np.ndarray:
         """[n] from a value for each name, with `empty` for the empty cells."""
+        if not len(per_name):
+            return np.full(len(self.codes), empty, per_name.dtype)
         return np.append(per_name, np.array([empty], per_name.dtype))[self.codes]
 
     def counts(self) -> np.ndarray:
         """How many cells hold each name."""
-        return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
+        return np.bincount(self.codes + 1 if len(self.names) else [0], minlength=len(self.names) + 1)[1:]

@@ -71,6 +71,7 @@ class Meeting:
         self._shared, self._lane, self._instant = shared[order], lane[order], instant[order]
         self._cell = cells[self._shared]
         self.used = np.zeros(len(cells), bool)
+        self.used[self._lone] = True
         """[n] the rows that the last `combine` could use."""
         self.ever_used = self.used.copy()
         self.disputed = np.zeros(len(cells), bool)
@@ -79,9 +80,12 @@ class Meeting:
     def keep_latest(self) -> None:
         """Let each cell's latest row stand for it whole."""
         latest = np.diff(self._cell, append=-1) != 0
+        self.used[self._shared[latest]] = True
         self._lone = np.append(self._lone, self._shared[latest])
         self._lone_cells = np.append(self._lone_cells, self._cell[latest])
         self._shared = self._shared[:0]
+        order = np.argsort(self._lone, kind="stable")  # Values are gathered faster in the order of the rows.
+        self._lone, self._lone_cells = self._lone[order], self._lone_cells[order]
 
     def _standing(self, values: np.ndarray) -> np.ndarray:
         """The places among the shared rows of the values that are neither missing nor replaced."""
@@ -101,7 +105,7 @@ class Meeting:
         standing = self._standing(values)
         rows = self._shared[standing]
         self.used[self._shared] = False
-        self.used[self._lone] = self.used[rows] = True
+        self.used[rows] = True
         self.ever_used |= self.used
         if len(rows):
             amounts, cells = values[rows].astype(float), self._cell[standing]

@@ -100,7 +100,7 @@ def timed_rows(times: Coded, sites: Coded, series: np.ndarray, form: Format, con
     for cause in ("unreadable time", "stray time"):
         _name_rows(placing, cause, times, sites, context)
 
-    series = series[placing.rows]
+    series = series[placing.rows] if placing.lost else series
     clock = clock_for(times.names.filter(kept), running[kept], offsets[kept], placing.running, series, form, context)
     if (len(clock.changes) or clock.offsets.any()) and (bare := np.isnan(offsets)[times.codes[placing.rows]]).any():
         skipped = np.zeros(len(bare), bool)

@@ -174,12 +174,14 @@ class Rows:
             placing.drop("total beside its lanes", named_lanes.spread(totals, False)[placing.rows])
         if self.wanted is not None and self.wanted[placing.rows].any():
             placing.drop("no speed at its site", sites.among(np.flatnonzero(self.wanted)).codes[placing.rows] < 0)
-        sites = sites.among(placing.rows)  # A footer's `Total` has no time, and is no site.
+        if placing.lost:
+            sites = sites.among(placing.rows)  # A footer's `Total` has no time, and is no site.
         step = settle_step(placing, series, form, step_s, context)
         points = steps_of(placing, clock, times, sites, self.filled, len(sites.names) * values_per_site, context)
         steps, early = np.full(self.count, -1, np.int32), np.zeros(self.count, np.int32)
-        before, early[placing.rows] = np.divmod(points[0] - placing.running, step)
-        steps[placing.rows] = -before
+        rows = placing.rows if placing.lost else np.s_[:]
+        before, early[rows] = np.divmod(points[0] - placing.running, step)
+        steps[rows] = -before
         if between := np.count_nonzero(early):
             context.note(f"{between:,} rows between grid points went to the next one, {step / 60:g} min apart.")
         is_read = True if self.filled is None else self.filled[placing.rows] > 0
@@ -193,7 +195,7 @@ class Rows:
             "cuts": _cuts(context),
         }
         lost = np.zeros(self.count, np.int8)
-        for number, rows in enumerate(placing.lost.values(), 1):
-            lost[rows] = number
+        for number, dropped in enumerate(placing.lost.values(), 1):
+            lost[dropped] = number
         resends = context.given("repeats") != "combine"
         return Placed(sites, lanes, steps, early, lost, tuple(placing.lost), timing, resends)

@@ -82,9 +82,13 @@ _FILLER = (
 )
 
 
-@lru_cache(maxsize=2**16)
 def kind_of(name: str) -> str:
     """What a column holds, as far as its name tells: a key of _KINDS, `weather`, or empty."""
+    return _kind(re.sub(r"\d{3,}", "000", name))  # Thousands of sites may differ in nothing else.
+
+
+@lru_cache(maxsize=2**16)
+def _kind(name: str) -> str:
     if name.isdigit() or re.search(r"(?i)\w (rd|st|ave|blvd|hwy|dr|pkwy|road|street|avenue)\.?$", name):
         return ""
     bare = without_speed_unit(name)
