@@ -2,7 +2,7 @@
 
 import typer
 
-from roadstate.cli import collect, data, explain, models, operations, preset, preview, up
+from roadstate.cli import collect, data, explain, models, operations, preset, preview, serve, up
 from roadstate.cli.running import run_process
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app = typer.Typer(
 app.command()(models.fit)
 app.command()(models.evaluate)
 app.command()(models.predict)
+app.command()(serve.serve)
 app.command()(data.label)
 app.command()(data.inspect)
 app.command()(preset.preset)

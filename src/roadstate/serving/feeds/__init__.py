@@ -1,0 +1,1 @@
+"""Where readings come from: requests, a watched folder, or a record that is replayed."""
