@@ -1,7 +1,7 @@
 # The ablations and sweeps. A preset names those that it runs, and may change any key or add its own.
 # A variant is left out for a model, or on a data set, where it can change nothing.
 branches:
-  title: Without one branch
+  title: Without one branch; any context goes with the series branch
   models: [mtp, mtp-paper]
   variants:
     without-visual: {visual: false}

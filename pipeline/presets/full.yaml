@@ -16,10 +16,11 @@ preset:
         components: {datasets: [chinatown, dodgerloop-day]}
         context: {}
         additions: {}
-        lr: {datasets: [chinatown, melbourne], seeds: 2}
-        tau: {datasets: [chinatown, melbourne], seeds: 2}
-        alpha: {datasets: [chinatown, melbourne], seeds: 2}
-        width: {datasets: [chinatown, melbourne], seeds: 2}
+        # mtp's closed-form head decides its answers on series, so no sweep of its network can move them.
+        lr: {datasets: [chinatown, melbourne], models: [mtp-paper], seeds: 2}
+        tau: {datasets: [chinatown, melbourne], models: [mtp-paper], seeds: 2}
+        alpha: {datasets: [chinatown, melbourne], models: [mtp-paper], seeds: 2}
+        width: {datasets: [chinatown, melbourne], models: [mtp-paper], seeds: 2}
         t-sne: {datasets: [chinatown]}
   congestion:
     datasets: [metr-la, pems-bay-16]

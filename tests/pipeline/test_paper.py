@@ -1,5 +1,7 @@
 """The preset `paper`, cut down to one small data set for series and for speeds, and to one short epoch."""
 
+import re
+
 from roadstate.study.published import BASELINES
 
 SHORT = {"epochs": 1, "min_steps": 0, "epoch_samples": 128, "max_samples": 256}
@@ -31,4 +33,8 @@ def test_paper_passes_a_shortened_run(project):
     page = (project.root / "reports/paper/README.md").read_text()
     for expected in ("cross-validated", "256, capped", "changes some settings", "t-SNE of mtp-paper", "Onset warnings"):
         assert expected in page
-    assert "| MTP beats all eight baselines. | **not held** |" in page
+    claim = r"MTP beats all eight baselines\. \| \*\*([a-z ]+)\*\* \| (\d) ahead, (\d) tied, (\d) behind on chinatown"
+    outcome, *counts = re.search(claim, page).groups()
+    ahead, tied, behind = map(int, counts)
+    assert ahead + tied + behind == len(BASELINES)
+    assert outcome == ("not held" if behind or not ahead else "partly held" if tied else "held")

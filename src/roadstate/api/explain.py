@@ -13,6 +13,7 @@ from roadstate.evaluation.predictions import predict_data
 from roadstate.evaluation.rollout import frames_of
 from roadstate.files import atomic_folder, check_replaceable
 from roadstate.reporting.explanation import CHART, EFFECTS, HEADING, NO_FRAMES, PAGE, write_explanation
+from roadstate.reporting.views.base import views_of
 
 if TYPE_CHECKING:
     from roadstate.api.inputs import DataSource, ModelSource
@@ -50,7 +51,7 @@ def explain(
     >>> explain("m", "readings.csv", "why").page
     """
     folder, loaded = Path(out).expanduser(), load(model)
-    if loaded.task.name != "surface":
+    if not views_of(loaded.task).explains:
         raise RoadstateError(f"explain is for surface models, and this one is for {loaded.task.name}. Use predict.")
     check_replaceable(folder, "an explanation", _is_own)
     check_writable(folder)

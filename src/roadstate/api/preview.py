@@ -20,6 +20,7 @@ from roadstate.previews.painting import fit_painter
 from roadstate.previews.panels import site_sheet
 from roadstate.previews.sheet import write_index, write_sheet
 from roadstate.progress import progress
+from roadstate.reporting.views.base import views_of
 
 if TYPE_CHECKING:
     from roadstate.api.inputs import DataSource, ModelSource
@@ -57,7 +58,7 @@ def preview(
     """
     folder, loaded = Path(out).expanduser(), load(model)
     wanted = PainterSettings.parse(settings) if settings else None
-    if loaded.task.name != "surface":
+    if not views_of(loaded.task).explains:
         raise RoadstateError(
             f"Previews show the road's surface, and the model is for {loaded.task.name}. Fit one on frames."
         )

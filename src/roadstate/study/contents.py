@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from roadstate.reporting.figures import horizon_name
+from roadstate.reporting.views.base import Views, views_of
 from roadstate.study.results import Group, Results, is_real
 from roadstate.tasks.registry import task_type
 
@@ -28,6 +29,11 @@ class Dataset:
     """The class and the text of each example that has one."""
     pictures: dict[str, Path]
     """The figures that earlier stages drew: any of `examples`, `learned` and `rollout`."""
+
+    @property
+    def views(self) -> Views:
+        """Its task's words."""
+        return views_of(task_type(self.task))
 
     def groups(self) -> list[Group]:
         """Its models, with the task's default first."""

@@ -3,6 +3,7 @@
 from statistics import fmean
 
 from roadstate.evaluation.statistics import Ranking, rank_models
+from roadstate.models.registry import task_defaults
 from roadstate.reporting.markdown import Markdown
 from roadstate.study import published
 from roadstate.study.cells import change, mean, table
@@ -10,8 +11,6 @@ from roadstate.study.contents import Experiment, Study, place
 from roadstate.study.feature_map import FeatureMap
 from roadstate.study.findings import MTP
 from roadstate.study.results import Group, Results, is_real
-
-MTP_TASKS = ("series", "congestion")
 
 
 def variants_run(results: Results, experiment: Experiment) -> dict[str, dict[str, Group]]:
@@ -68,7 +67,10 @@ def rankings(study: Study) -> list[tuple[str, list[str], Ranking]]:
     series = [dataset for dataset in real if dataset.task == "series"]
     fields = {
         "All models on series": (series, [model for dataset in series[:1] for model in dataset.models]),
-        "The paper's MTP and its baselines": ([d for d in real if d.task in MTP_TASKS], [MTP, *published.BASELINES]),
+        "The paper's MTP and its baselines": (
+            [d for d in real if d.task in task_defaults(MTP)],
+            [MTP, *published.BASELINES],
+        ),
     }
     for title, (datasets, models) in fields.items():
         names, scores = [dataset.name for dataset in datasets], {}

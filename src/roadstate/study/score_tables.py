@@ -57,8 +57,7 @@ def contests(dataset: Dataset) -> list[tuple[str, list[Group]]]:
     if not (baselines and MTP in dataset.models):
         return [("", groups)]
     others = [group for group in groups if group not in baselines]
-    bare = "on the bare window, with no context" if dataset.task == "congestion" else "on the series alone"
-    paper = (f"The paper's MTP and its baselines, {bare}:", [Group(dataset.name, MTP), *baselines])
+    paper = ("The paper's MTP and its baselines, with no context:", [Group(dataset.name, MTP), *baselines])
     return [("", others), paper] if len(others) > 1 else [paper]
 
 

@@ -19,6 +19,14 @@ class Views:
     """`inspect` needs no torch, so what draws or predicts is imported where it is used."""
 
     sample_name = "samples"
+    value_title = "Values"
+    """Of the value that is forecast, in the unit that it is scored in."""
+    examples_title = "Training examples, and the four planes that their images are generated from"
+    """In the study's report. Empty where the examples may not be published."""
+    without_frames = ""
+    """What the study's report says of a data set that has no camera frames."""
+    explains = False
+    """Its answers can be explained and previewed, which takes a surface state and its weather."""
     value_name = "values"
     """What is forecast beside the class, in the plural."""
     value_unit = ""

@@ -15,6 +15,7 @@ class CongestionViews(TimeViews):
 
     title = "Congestion"
     trouble = "congested"
+    value_title = "Speeds, in mph"
     value_name = "speeds"
     value_unit = "mph"
     value_digits = 0

@@ -12,6 +12,7 @@ class StillsViews(CaseViews):
     """Their count, their cameras and days, and how many of them are independent."""
 
     sample_name = "images"
+    examples_title = ""
 
     def facts(self, data: StillSet) -> dict[str, str]:
         usable = data.faults == 0

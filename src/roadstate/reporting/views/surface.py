@@ -17,6 +17,10 @@ class SurfaceViews(TimeViews):
 
     title = "Road surface"
     trouble = "slippery"
+    value_title = "Road temperature, in °C"
+    examples_title = "Training examples"
+    without_frames = "This data set has no camera frames, so the attention between modalities is not being tested."
+    explains = True
     value_name = "road temperatures"
     value_unit = "°C"
 
