@@ -99,6 +99,11 @@ class Persistence(Predictor):
         quantiles[:, unanswered] = np.nan
         return Forecast(logits, np.maximum(quantiles, np.float32(task.lowest_value)))
 
+    def notes(self, data: Any) -> list[str]:
+        if self.outcomes.logits.max() <= 0:
+            return []
+        return ["This persistence model is of format 1: its 1 and 0 name a class, and are no chances. Fit it again."]
+
     def files(self) -> Files:
         return record_files(self.outcomes, "outcomes")
 

@@ -12,6 +12,7 @@ from roadstate.tasks.timeline import fixed_cuts
 
 TRAINING_SHARE = 0.7
 SEEN_SHARE = 0.8
+NEEDS_NO_FIT = "The model `pretrained` needs no fit: `roadstate predict pretrained`."
 
 
 def cuts(data: TimeTable) -> tuple[int, int]:
@@ -52,7 +53,7 @@ def fitting_labels(data: TimeTable) -> Labels:
     codes = los.level_of_service(data.speed_mph, free_flow.by_step(mph, data))
     training = slice(cuts(data)[0])
     if data.present[training].any() and not (codes[training] >= 0).any():
-        doubt = f"{data.about.name} covers too little of the day to tell a jam from free flow."
+        doubt = f"{data.about.name} covers too little of the day to tell a jam from free flow. {NEEDS_NO_FIT}"
         raise Question(doubt, "--free-flow MPH", "--sites FILE")
     return Labels(classes=los.CLASSES, codes=codes, notes=tuple(_source_notes(data, mph)))
 

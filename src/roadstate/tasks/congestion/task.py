@@ -31,7 +31,6 @@ from roadstate.tasks.timeline import horizon_steps, site_numbers, split_spans, w
 
 HORIZONS_MIN = (15, 30, 60)
 WINDOW = 12
-NEEDS_NO_FIT = "The model `pretrained` needs no fit: `roadstate predict pretrained`."
 FAST_SHARE = 1.15
 """Of the free-flow speed. It stands in for `fast_mph` in a model of format 1."""
 SAME_ROAD = 0.05
@@ -90,7 +89,7 @@ class CongestionTask(TimeTask):
         try:
             return split_spans(labels, ahead, labelling.cuts(data), WINDOW - 1)
         except RoadstateError as error:
-            raise RoadstateError(f"{error} {NEEDS_NO_FIT}") from None
+            raise RoadstateError(f"{error} {labelling.NEEDS_NO_FIT}") from None
 
     @classmethod
     def fit(cls, data: TimeTable, labels: Labels, split: Split, settings: TaskSettings) -> Self:
