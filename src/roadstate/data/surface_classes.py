@@ -1,6 +1,7 @@
 """Which of the three classes each surface state belongs to. `--class-map` extends and overrides this table."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from roadstate.data.readers.cells import is_blank
 from roadstate.data.readers.headers import key
@@ -37,6 +38,7 @@ _CODES = {
 }
 
 
+@lru_cache(maxsize=4096)
 def state_key(state: str) -> str:
     """One spelling for `Ice Watch`, `ice_watch` and `iceWatch`, and one for `3` and `3.0`."""
     try:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ BLANKS = ("", "na", "n/a", "n.a.", "nan", "null", "nat", "<na>", "#n/a", "-", "-
 
 _UNIT = r"(?i)\s*(mph|km/?h|kph|m/?s|kn|kt|hpa|deg|[°º]\s?[cf]?|%|mm|cm|m|s)$"
 _NUMBER = re.compile(r"[-+−(]?(\d[\d.,'’\s]*|[.,]\d+)([eE][-+]?\d+)?\)?")
+_DECIMAL = re.compile(r"[-+−]?(?:\d+|\d{1,3}(?:[.,'\s]\d{3})+(?=[.,]))([.,])\d+")
 _GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+$" for mark in ".,"}
 
 
@@ -34,10 +36,10 @@ def is_grouped(cell: str, mark: str) -> bool:
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that most cells prove: 1,5 and 1.234,5 prove the comma, and 1,234 nothing."""
     votes = {"point": 0, "comma": 0}
-    for cell in cells:
-        found = re.fullmatch(r"[-+−]?(?:\d+|\d{1,3}(?:[.,'\s]\d{3})+(?=[.,]))([.,])\d+", cell)
+    for cell, count in Counter(cells).items():
+        found = _DECIMAL.fullmatch(cell)
         if found and not is_grouped(cell, found[1]) and cell.count(found[1]) == 1:
-            votes["point" if found[1] == "." else "comma"] += 1
+            votes["point" if found[1] == "." else "comma"] += count
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
@@ -93,7 +95,8 @@ def text(cells: pl.Series) -> pl.Series:
     """Cells as trimmed text, null where empty. A typed 400001.0 is the id 400001."""
     if cells.dtype.is_float():
         cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return cells.cast(pl.String).str.strip_chars().replace("", None)
+    trimmed = pl.first().cast(pl.String).str.strip_chars()
+    return cells.to_frame().select(pl.when(trimmed != "").then(trimmed)).to_series()
 
 
 def names(cells: pl.Series) -> pl.Series:
@@ -121,13 +124,14 @@ class Coded:
     def of(cls, cells: pl.Series) -> "Coded":
         """Code a column, in order of first appearance."""
         cells = text(cells)
-        names = cells.drop_nulls().unique(maintain_order=True)
+        names = cells.unique(maintain_order=True).drop_nulls()
         return cls(names, cells.cast(pl.Enum(names)).to_physical().cast(pl.Int32).fill_null(-1).to_numpy())
 
     @classmethod
     def repeat(cls, name: str | None, count: int) -> "Coded":
         """A column of one name, or of empty cells."""
-        return cls(pl.Series([name], dtype=pl.String).drop_nulls(), np.broadcast_to(np.int32(-(name is None)), count))
+        names = [] if name is None else [name]
+        return cls(pl.Series(names, dtype=pl.String), np.broadcast_to(np.int32(len(names) - 1), count))
 
     @classmethod
     def join(cls, parts: list["Coded"]) -> "Coded":

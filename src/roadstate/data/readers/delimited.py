@@ -81,7 +81,7 @@ def _split(top: list[str], separator: str) -> tuple[Cells, list[int]]:
     )
     rows, starts = [], [0]
     for row in reader:
-        rows.append([cell.strip() for cell in row])
+        rows.append(list(map(str.strip, row)))
         starts.append(reader.line_num)
     return rows, starts
 
@@ -106,9 +106,9 @@ def first_rows(path: Path, encoding: str) -> tuple[Cells, list[int], str]:
             top.append(line)
             if (size := size + len(line)) > 500_000 and len(top) > 5:
                 break
-    if sum(len(re.findall("[\0-\x08]", line)) for line in top) > size / 100:
+    if len(re.findall("[\0-\x08]", "".join(top))) > size / 100:
         raise RoadstateError(f"{path.name} is not a text table. Save it as CSV, Parquet or xlsx.")
-    bare = [re.sub('"[^"]*"', "", line) for line in top if line.strip()]
+    bare = [re.sub('"[^"]*"', "", line) if '"' in line else line for line in top if line.strip()]
     separator = _separator(top, bare)
     limits.COLUMNS.check(max((len(line.split(separator.strip(" ") or None)) for line in bare), default=0), path.name)
     return *_split([line.replace("\0", "") for line in top], separator), separator

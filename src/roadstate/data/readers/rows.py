@@ -108,8 +108,10 @@ class Rows:
         self._keys["time"].append(time_cells(sheet.table, sheet.roles, batch))
         columns = {"site": sheet.roles.get("site"), "part": sheet.part, "lane": sheet.roles.get("lane")}
         for role, column in columns.items():
-            absent = Coded.repeat(ONLY_SITE if role == "site" else None, batch.height)
-            self._keys[role].append(absent if column is None else Coded.of(batch.to_series(column)))
+            if column is None:
+                self._keys[role].append(Coded.repeat(ONLY_SITE if role == "site" else None, batch.height))
+            else:
+                self._keys[role].append(Coded.of(batch.to_series(column)))
         limits.SITES.check(len(self._keys["site"][-1].names), sheet.table.name)
         self.facts.add(sheet, batch)
 
