@@ -43,6 +43,9 @@ class SurfaceRequests(TimeRequests):
         if "frame" in request:
             frames = [stored_frame(cell, row, folder) for row, cell in enumerate(request["frame"])]
             request = request.assign(frame=frames)
+        task: Any = self.model.task
+        # The surface sensor's fields are optional, and one that is left out is empty.
+        request = request.assign(**{name: None for name in task.sensor.names if name not in request})
         data = super().read(request, folder)
         # The reader knows other names for a column of frames, and one of the model's fields could have such a name.
         if any(Path(path).parent != folder for path in data.frame_paths):
