@@ -79,11 +79,14 @@ def faults(models: dict[str, Model], test: pd.DataFrame, card: pd.Series, folder
         kinds[f"made: {kind}"] = pd.Series([str(folder / f"{kind} {n}.jpg") for n in range(SPOILT_FRAMES)])
         for frame, path in zip(usual[:: len(usual) // SPOILT_FRAMES], kinds[f"made: {kind}"], strict=False):
             spoil(Image.open(frame).convert("RGB")).save(path)
-    return [
-        {"no answer": kind}
-        | {name: share(answers(model, listed(frames, "junction")) == "") for name, model in models.items()}
-        for kind, frames in kinds.items()
-    ]
+    rows = []
+    for kind, frames in kinds.items():
+        row: dict[str, object] = {"frames": kind}
+        for name, model in models.items():
+            found = answers(model, listed(frames, "junction"))
+            row |= {f"{name}: no answer": share(found == ""), f"{name}: dry": (found == "dry").sum()}
+        rows.append(row)
+    return rows
 
 
 def snow_is_still_found(folder: Path) -> list[dict[str, object]]:

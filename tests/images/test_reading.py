@@ -28,11 +28,13 @@ def test_faults_are_found_without_a_model(tmp_path):
     fog = ImageEnhance.Contrast(scene(1)).enhance(0.25)
     night = ImageEnhance.Brightness(scene(1)).enhance(0.3)
     white = Image.new("L", (99, 99), 255)
-    made = [scene(1), fog, night, pictures.black(), pictures.placeholder(), white, pictures.covered()]
+    drift = scene(1)
+    drift.paste((230, 230, 230), (0, 22, 64, 48))
+    made = [scene(1), fog, night, pictures.black(), pictures.placeholder(), white, pictures.covered(), drift]
     paths = [save(picture, tmp_path / f"{number}.jpg") for number, picture in enumerate(made)]
     (tmp_path / "cut.jpg").write_bytes(paths[0].read_bytes()[:800])
     faults, _ = look_at([*map(str, paths), str(tmp_path / "cut.jpg"), str(tmp_path / "absent.jpg")])
-    assert faults.tolist() == [SOUND, SOUND, SOUND, BLANK, BLANK, BLANK, COVERED, UNREADABLE, UNREADABLE]
+    assert faults.tolist() == [SOUND, SOUND, SOUND, BLANK, BLANK, BLANK, COVERED, COVERED, UNREADABLE, UNREADABLE]
 
 
 def test_a_folder_for_each_class_with_what_computers_leave_in_it(photos):

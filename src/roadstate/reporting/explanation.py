@@ -19,7 +19,7 @@ from roadstate.files import write_text
 from roadstate.models.model import Model
 from roadstate.reporting import figures, markdown
 from roadstate.reporting.csv_files import write_csv
-from roadstate.tasks.status import STALE, STATUSES
+from roadstate.tasks.status import STATUSES, UNANSWERED
 from roadstate.training.calibration import onset_risk
 
 PAGE, EFFECTS, CHART = "explanation.md", "effects.csv", "effects.png"
@@ -107,7 +107,8 @@ def _effects_table(model: Model, data: TimeTable, index: np.ndarray, effects: Ma
 def write_explanation(predictions: Predictions, folder: Path) -> None:
     """Explain the latest answer for each site, the likeliest to be slippery first."""
     model, data, index = predictions.model, predictions.data, predictions.index
-    effects, live = input_effects(model, data, index), predictions.status != STALE
+    effects = input_effects(model, data, index)
+    live = ~np.isin(predictions.status, UNANSWERED)
     answered = {name: effect[live] for name, effect in effects.items()}
     write_csv(_effects_table(model, data, index[live], answered), folder / EFFECTS)
     figures.save(effects_figure(model, answered), folder / CHART)

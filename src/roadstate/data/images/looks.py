@@ -17,12 +17,12 @@ CAPTION_ROWS = 5
 """Cameras write their name and the time at the top and the bottom, even on a black frame."""
 BLACK = 24
 """Of 255 grey levels."""
-LEAST_DETAIL = 1.5
-"""Grey levels by which a tenth of the pixels differ from their surroundings. Real roads have 3 to 50."""
+LEAST_DETAIL = 1.75
+"""Grey levels by which some pixels of the lower half differ from their surroundings. Real roads have 3 to 70."""
 LEAST_CONTRAST = 6
 """Grey levels between the dark and the bright parts, once the sensor's noise is smoothed away."""
-LEAST_SHARPNESS = 0.06
-"""Detail over contrast. Fog and dusk lower both, and something on the lens only the first."""
+LEAST_SHARPNESS = 0.2
+"""The sharpest detail over the contrast. Fog and dusk lower both, and something on the lens only the first."""
 CARD_SHARE = 0.6
 NIGHT_CARD_SHARE = 0.9
 """The share of one single grey that makes a placeholder. A night sky may be pure black."""
@@ -39,15 +39,16 @@ def _fault(thumbnail: np.ndarray | None) -> int:
         return UNREADABLE
     levels = thumbnail[CAPTION_ROWS:-CAPTION_ROWS]
     grey = levels.astype(np.float32)
-    detail = np.percentile(np.abs(grey - ndimage.uniform_filter(grey, 3)), 90)
     shares = np.bincount(levels.ravel()) / levels.size
     is_card = shares.max() > (NIGHT_CARD_SHARE if shares.argmax() < BLACK else CARD_SHARE)
     if is_card or np.percentile(grey, 98) < BLACK:
         return BLANK
     darkest, brightest = np.percentile(ndimage.gaussian_filter(grey, 1.5), [5, 95])
-    if brightest - darkest < LEAST_CONTRAST or detail < max(LEAST_DETAIL, LEAST_SHARPNESS * grey.std()):
-        return COVERED
-    return SOUND
+    detail = np.abs(grey - ndimage.uniform_filter(grey, 3))
+    is_flat = brightest - darkest < LEAST_CONTRAST
+    is_blurred = np.percentile(detail, 99) < LEAST_SHARPNESS * grey.std()
+    hides_ground = np.percentile(detail[len(detail) // 2 :], 95) < LEAST_DETAIL
+    return COVERED if is_flat or is_blurred or hides_ground else SOUND
 
 
 def _layout(thumbnail: np.ndarray) -> np.ndarray:

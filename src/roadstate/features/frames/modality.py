@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -147,7 +147,7 @@ class Frames(Modality):
         if self.checks is None:
             faults[faults != UNREADABLE] = SOUND
         sights = [Sight(int(fault)) for fault in faults]
-        rows = np.flatnonzero(faults == SOUND)
+        rows = np.flatnonzero(faults == SOUND).tolist()
         for row, vector in zip(rows, self._vectors([shots[row] for row in rows], cache), strict=True):
             embedding, summary = _parts(vector)
             is_turned = self.checks is not None and self.checks.is_turned(shots[row].camera, layouts[row], summary)
@@ -214,4 +214,10 @@ class _Tally:
         if self.warns and len(self.faults) > 4 * self.said:
             self.said = len(self.faults)
             causes = describe_faults(np.array(list(self.faults.values())), list(self.faults))
-            log.warning("Frames that cannot be used, and count as missing steps: %d so far: %s.", self.said, causes)
+            _warn_once(f"Frames that cannot be used, and count as missing steps: {self.said} so far: {causes}.")
+
+
+@lru_cache(maxsize=16)
+def _warn_once(message: str) -> None:
+    """A command may go over the same frames several times."""
+    log.warning(message)

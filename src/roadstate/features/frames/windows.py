@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from roadstate.data.images.road_marks import EVERY_SITE
-from roadstate.data.types import StillSet, TimeTable
+from roadstate.data.types import StillSet
 from roadstate.features.frames.encoding import Shot
 
 
 @singledispatch
-def window_frames(data: TimeTable, index: np.ndarray, window: int) -> np.ndarray:
+def window_frames(data: Any, index: np.ndarray, window: int) -> np.ndarray:
     """[B, W] into `data.frame_paths`; -1 where a step has no frame."""
     cells = data.grid.window(index, window)
     if data.frames is None:
@@ -26,7 +26,7 @@ def _(data: StillSet, index: np.ndarray, window: int) -> np.ndarray:
 
 
 @singledispatch
-def _cameras(data: TimeTable) -> list[str]:
+def _cameras(data: Any) -> list[str]:
     """The site of each of `data.frame_paths`."""
     owners = np.zeros(len(data.frame_paths), np.int64)
     if data.frames is not None:
