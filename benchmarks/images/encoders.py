@@ -26,17 +26,19 @@ ENCODERS = {
 }
 SIZE = (224, 224)
 TIMED = 16
+EVEN_MIX = {"dry": 170, "wet": 170, "snowy": 78}
+"""Three street photos in four are dry. The same answers are also scored with the classes weighed so."""
 
 
-def cross_validated(data: StillSet, **changes: object) -> float:
-    """Macro-F1 of the pooled answers of five folds."""
+def cross_validated(data: StillSet, **changes: object) -> np.ndarray:
+    """The answer for each labelled image, from the one of five folds that held it out."""
     prepared = prepare(data, everything=True)
     samples = prepared.split.train
     found = np.empty(len(samples), object)
     for held, _ in prepared.task.folds(data, samples, 5, None, seed=0):
         model = fitted(replace(prepared, split=replace(prepared.split, train=samples[~held])), **changes)
         found[held] = guesses(model, data, samples.index[held])
-    return f1_score(np.array(data.labels)[samples.index], found.astype(str), average="macro")
+    return found[np.argsort(samples.index)].astype(str)
 
 
 def images_a_second(encoder: str, data: StillSet, *, bfloat16: bool) -> int:
@@ -51,25 +53,32 @@ def images_a_second(encoder: str, data: StillSet, *, bfloat16: bool) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--validation", action="store_true")
-    is_validation = parser.parse_args().validation
+    parser.add_argument("--encoder", choices=ENCODERS, help="Only this one.")
+    arguments = parser.parse_args()
     torch.set_num_threads(1)
     street, web, table = photos("street-photos"), photos("web-photos"), roadside()
-    if is_validation:
+    if arguments.validation:
         street = replace(street, labels=tuple(name * (n % 5 < 2) for n, name in enumerate(street.labels)))
         table = table[~table.is_test]
     scored = np.flatnonzero(np.array(street.labels) != "")
-    snowy = np.array(street.labels)[scored] == "snowy"
+    truth = np.array(street.labels)[scored]
+    mixed = np.array([EVEN_MIX[label] / np.sum(truth == label) for label in truth])
     rows = []
-    for name, encoder in ENCODERS.items():
+    for name in [arguments.encoder] if arguments.encoder else ENCODERS:
+        encoder = ENCODERS[name]
         # A class token gets the mean of the patches beside it, as it does for the frames of a time table.
         changes = {"encoder": encoder, "frame_size": SIZE, "patch_mean": encoder != SIGLIP}
         from_web = guesses(fitted_on_all(web, **changes), street, scored)
         on_camera = guesses(fitted_on_all(street, **changes), listed(table.frame))
+        folded = cross_validated(street, **changes)
+        snow = (truth == "snowy", from_web == "snowy")
         rows.append(
             {
                 "encoder": name,
-                "street, 5-fold macro-F1": cross_validated(street, **changes),
-                "snow F1, web to street": f1_score(snowy, from_web == "snowy"),
+                "street, 5-fold macro-F1": f1_score(truth, folded, average="macro"),
+                "at an even mix": f1_score(truth, folded, average="macro", sample_weight=mixed),
+                "snow F1, web to street": f1_score(*snow),
+                "the same at an even mix": f1_score(*snow, sample_weight=mixed),
                 "roadside frames guessed snowy": share(on_camera == "snowy"),
                 "images/s, bfloat16": images_a_second(encoder, street, bfloat16=True),
                 "float32": images_a_second(encoder, street, bfloat16=False),

@@ -17,8 +17,8 @@ CAPTION_ROWS = 5
 """Cameras write their name and the time at the top and the bottom, even on a black frame."""
 BLACK = 24
 """Of 255 grey levels."""
-LEAST_DETAIL = 1.75
-"""Grey levels by which some pixels of the lower half differ from their surroundings. Real roads have 3 to 70."""
+LEAST_DETAIL = 1.5
+"""Grey levels by which some pixels, also of the lower half, differ from their surroundings. Real roads have 3 to 70."""
 LEAST_CONTRAST = 6
 """Grey levels between the dark and the bright parts, once the sensor's noise is smoothed away."""
 LEAST_SHARPNESS = 0.2
@@ -45,7 +45,7 @@ def _fault(thumbnail: np.ndarray | None) -> int:
         return BLANK
     darkest, brightest = np.percentile(ndimage.gaussian_filter(grey, 1.5), [5, 95])
     detail = np.abs(grey - ndimage.uniform_filter(grey, 3))
-    is_flat = brightest - darkest < LEAST_CONTRAST
+    is_flat = brightest - darkest < LEAST_CONTRAST or np.percentile(detail, 90) < LEAST_DETAIL
     is_blurred = np.percentile(detail, 99) < LEAST_SHARPNESS * grey.std()
     hides_ground = np.percentile(detail[len(detail) // 2 :], 95) < LEAST_DETAIL
     return COVERED if is_flat or is_blurred or hides_ground else SOUND

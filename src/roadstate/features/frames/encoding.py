@@ -62,7 +62,7 @@ def cached_looks(shots: Sequence[Shot], cache: EmbeddingCache) -> tuple[np.ndarr
     files = {row: shot.digest for row, shot in enumerate(shots) if shot.digest}
     if rows := list(files):
         looks[rows] = cache.get(
-            "looks 2", list(files.values()), lambda new: np.column_stack(look_at([shots[rows[n]].path for n in new]))
+            "looks 3", list(files.values()), lambda new: np.column_stack(look_at([shots[rows[n]].path for n in new]))
         )
     return looks[:, 0].astype(np.int8), looks[:, 1:]
 
