@@ -244,7 +244,7 @@ def test_that_most_sites_are_stale_is_said_first(speeds):
     table = freeway(24)
     assert roadstate.predict(speeds, table, latest=True).alert() is None
     late = roadstate.predict(speeds, table, latest=True, as_of="2024-03-18 03:00")
-    assert late.notes()[0].startswith("As of 2024-03-18 03:00, 10 of 10 sites have no answer (10 stale")
+    assert late.notes()[0].startswith("At 2024-03-18 03:00, 10 of 10 sites have no answer (10 stale")
 
 
 def test_the_latest_of_all_answers_is_as_of_the_bulk_of_the_sites(speeds):

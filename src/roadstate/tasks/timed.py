@@ -254,7 +254,7 @@ class TimeTask(Task):
         causes = [f"{stale:,} stale, with no reading in the last {self.fresh_s // 60} min"] if stale else []
         causes += [f"{suspect:,} suspect, with a sensor that is stuck or at 0"] if suspect else []
         return (
-            f"As of {time_text(data, -1)}, {stale + suspect:,} of {len(status):,} sites have no answer "
+            f"At {time_text(data, -1)}, {stale + suspect:,} of {len(status):,} sites have no answer "
             f"({'; '.join(causes)}). No warning there does not mean a clear road."
         )
 
