@@ -92,7 +92,9 @@ class SiteStates:
         if (code := int(answers.guesses[site, column])) < 0:
             return State(mark="unknown", text="No class", detail=remark)
         risk = (
-            "" if answers.model.predictor.rule else f", risk {percent(onset_risk(answers.probabilities[site, column]))}"
+            ""
+            if answers.model.predictor.rule
+            else f", risk {percent(float(onset_risk(answers.probabilities[site, column])))}"
         )
         mark, text = self._looks[code]
         warned = bool(self.warned[site, column])
