@@ -47,6 +47,11 @@ def test_columns_of_like_names_are_a_site_each(load, header):
     assert ids(load(each_step(header, "50,51"))) == header.split(",")
 
 
+def test_neither_a_mean_of_the_sites_nor_counts_by_speed_are_a_site(load):
+    assert ids(load(each_step("A (mph),B (mph),Average (mph)", "50,52,51"))) == ["A", "B"]
+    assert load(each_step("site,0 - 10 mph,11 - 15 mph,Avg mph", "A,3,4,50")).speed_mph[0].tolist() == [50]
+
+
 def test_the_weather_is_no_state_of_the_road(load):
     assert states(load(changing("road_condition,road_weather,predicted_surface", "dry,snow,ice"))) == [0]
 
@@ -62,6 +67,9 @@ def test_columns_of_other_quantities_are_never_labelled_as_speeds(refusal):
     assert "no speed" in refusal(each_step("Lane 1 Flow (Veh/5 Minutes),# Lane Points,% Observed", "34,1,100"))
     assert "no speed" in refusal(each_step("cars,trucks", "60,30"))
     assert "no speed" in refusal(each_step("site,Volume", "A,60"), speed_column="volume")
+    assert "no speed" in refusal(each_step("0-10 mph,11-20 mph", "20,30"))
+    assert "no speed" in refusal(each_step("Route 1 (min),Route 2 (min)", "20,30"))
+    assert "neither a speed" in refusal(each_step("site,speed_ratio", "A,80"))
     assert "differ too much" in refusal(each_step("v,q,b", "60,900,5", steps=30))
     assert "no speeds" in refusal(changing("101,102", *(f"{9 * n},{11 * n}" for n in range(60))), unit="kmh")
     assert "--speed-column truck_speed" in refusal(each_step("site,car_speed,truck_speed", "A,60,50"))
@@ -94,6 +102,11 @@ def test_a_speed_that_was_filled_in_is_missing(load, name, good, bad):
 def test_many_missing_travel_times_are_just_missing(load):
     rows = [f"A,-1,{80 + n}" for n in range(30)]
     assert load(changing("section,travel_s,free_flow_s", "A,80,80", *rows)).about.readings_used == 1
+
+
+def test_a_field_in_doubt_does_not_stop_the_speeds(load):
+    data = load(changing("site,speed,temp", "A,50,61", "A,50,63"))
+    assert (list(data.numbers), "--temperature-unit" in data.about.columns["temp"]) == (["speed_mph"], True)
 
 
 def test_a_zero_from_a_sensor_is_told_from_an_empty_road(load):

@@ -137,7 +137,9 @@ def sheet_of(table: Table, form: Format, context: Context) -> Sheet:
     settle_time(table, roles, "time" in flagged)
     if "site" not in flagged:
         _settle_site(sheet)
-    if "time" in roles:
+    if context.options.task == "congestion":
+        roles.pop("surface", None)
+    elif "time" in roles:
         may_be_state = "label" in flagged or ("label" in roles and "surface" not in roles)
         if may_be_state and (roles["label"] == named.get("surface") or _label_is_a_state(sheet, context)):
             roles["surface"] = roles.pop("label")

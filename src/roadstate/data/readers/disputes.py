@@ -7,6 +7,7 @@ import polars as pl
 
 from roadstate.data.readers import cells
 from roadstate.data.readers.context import Context
+from roadstate.data.readers.headers import says
 from roadstate.data.readers.rows import Placed
 from roadstate.data.readers.sheet import Sheet
 from roadstate.errors import Question, RoadstateError
@@ -14,6 +15,7 @@ from roadstate.errors import Question, RoadstateError
 DOUBTFUL_SHARE = 0.1
 SYSTEMATIC_SHARE = 0.45
 """Of a site's rows: from the first a column is looked for, and from the second they cannot be resends."""
+_MARKS_A_RESEND = r"status|rev(ision)?|final|seq(uence)?|received\w*|updated\w*"
 _MAY_TELL_APART = ("", "id", "place", "lane", "direction", "road", "position_km", "calendar")
 
 
@@ -23,6 +25,7 @@ def _candidates(sheets: list[Sheet], placed: Placed) -> pl.DataFrame:
     for sheet in sheets:
         keys = ("site", "speed", "surface", "frame", "lane", "site_part")
         columns = {sheet.table.header[n]: n for n in sheet.others(*keys) if sheet.kinds[n] in _MAY_TELL_APART}
+        columns = {name: n for name, n in columns.items() if not says(name, _MARKS_A_RESEND)}
         for batch in sheet.table.batches():
             named = [cells.text(batch.to_series(n)).alias(f"={name}") for name, n in columns.items()]
             frames.append(pl.DataFrame([pl.int_range(batch.height, eager=True).alias("row"), *named]))

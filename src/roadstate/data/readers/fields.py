@@ -53,6 +53,8 @@ class Fields:
     """Filled a batch at a time. Tables may differ in their columns."""
 
     context: Context
+    optional: bool = False
+    """Beside speeds, a field that is in doubt is unused, and stops nothing."""
     headers: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """What the tables call each field."""
     _numbers: dict[str, list[tuple[int, np.ndarray]]] = field(default_factory=lambda: defaultdict(list))
@@ -72,7 +74,7 @@ class Fields:
             name, unit = field_name(header)
             if unit == "" and top and (degrees := re.search(r"[°º]\s?([cf])$", top[0].lower())):
                 unit = degrees[1]
-            if name in found and unit is None:
+            if name in found and unit is None and not self.optional:
                 raise RoadstateError(f"{table.name} has two columns named {header!r}. Rename or remove one.")
             found.setdefault(name, (column, unit))
             self.headers[name].add(header)
@@ -140,15 +142,18 @@ class Fields:
             np.copyto(codes[start : start + len(own)], own, where=own >= 0)
         return cells.Coded(joined.names, codes).sorted(natural=False)
 
-    def _continuous(self, name: str, values: np.ndarray, slippery: np.ndarray) -> np.ndarray:
+    def _unit_in_doubt(self, name: str, values: np.ndarray, slippery: np.ndarray) -> Question | None:
+        known = ~np.isnan(values) & (name in self._unitless)
+        for rows, most in ((known, MOST_LIKELY_CELSIUS), (known & slippery, MOST_LIKELY_SLIPPERY_CELSIUS)):
+            if rows.any() and not -MOST_LIKELY_CELSIUS <= (median := np.median(values[rows])) <= most:
+                likely = "k" if median > 200 else "f" if median > 0 else "tenths"
+                doubt = f"{self.context.about.name} gives no unit for {name[:-2]}, and {median:.0f} is odd for °C here."
+                return Question(doubt, f"--temperature-unit {likely}", "--temperature-unit c")
+        return None
+
+    def _continuous(self, name: str, values: np.ndarray) -> np.ndarray:
         context = self.context
         if name in self._unitless:
-            known = ~np.isnan(values)
-            for rows, most in ((known, MOST_LIKELY_CELSIUS), (known & slippery, MOST_LIKELY_SLIPPERY_CELSIUS)):
-                if rows.any() and not -MOST_LIKELY_CELSIUS <= (median := np.median(values[rows])) <= most:
-                    likely = "k" if median > 200 else "f" if median > 0 else "tenths"
-                    doubt = f"{context.about.name} gives no unit for {name[:-2]}, and {median:.0f} is odd for °C here."
-                    raise Question(doubt, f"--temperature-unit {likely}", "--temperature-unit c")
             context.note("Temperatures with no unit are taken as °C; --temperature-unit names another.")
         if bounds := range_of(name):
             outside = bounds.outside(values)
@@ -183,9 +188,14 @@ class Fields:
                 context.mask("unknown code", wordy + numeric - np.count_nonzero(coded.codes >= 0))
                 codes = meeting.choose(coded.codes.astype(np.int16), LATEST)
                 categories[name] = Category(names=tuple(coded.names), codes=codes)
+            elif doubt := self._unit_in_doubt(name, values, slippery):
+                if not self.optional:
+                    raise doubt
+                self.leave_unused(name, "it is odd for °C; --temperature-unit names its unit")
+                continue
             else:
                 context.mask("text in place of a number", wordy)
-                numbers[name] = meeting.combine(self._continuous(name, values, slippery), rule_for(name))
+                numbers[name] = meeting.combine(self._continuous(name, values), rule_for(name))
             role = f"{'discrete' if name in categories else 'continuous'} field"
             context.columns |= dict.fromkeys(self.headers[name], role)
         return numbers, categories

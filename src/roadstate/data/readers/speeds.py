@@ -155,22 +155,22 @@ def _further_channels(fields: Fields, speeds: Speeds) -> tuple[dict[str, np.ndar
     }
 
 
-def _check_usable(speeds: Speeds, context: Context) -> None:
+def _check_usable(context: Context) -> None:
     """Within a model's look-back, or in one part of a feed, there may well be no reading. Else that is a fault."""
     faults = context.left_out["text in place of a speed"] + context.left_out["speed out of range"]
     is_excused = context.left_out[TOO_OLD] or (context.part and not 0 < faults == context.readings_in)
-    if not speeds.ids or not (context.readings_used or is_excused):
+    if not (context.readings_used or is_excused):
         causes = ", ".join(f"{count:,} × {cause}" for cause, count in context.left_out.items()) or "every cell is empty"
         raise RoadstateError(f"{context.about.name} has no usable speed ({causes}). Check --speed-column and --unit.")
 
 
 def read_speeds(sheets: list[Sheet], listed: SiteFacts, context: Context) -> TimeTable:
     """Grid the speeds of all sheets. Readings that share a step and a site give their mean, weighed by flow."""
-    rows, fields = Rows(context), Fields(context)
+    rows, fields = Rows(context), Fields(context, optional=True)
     cleaner = Cleaner(context, context.options.free_flow_unit or listed.free_flow_unit)
     is_long = any({"speed", "travel_time"} & sheet.roles.keys() for sheet in sheets)
     speeds = _read_long(sheets, rows, fields, cleaner, listed) if is_long else read_wide(sheets, rows, fields, cleaner)
-    _check_usable(speeds, context)
+    _check_usable(context)
     numbers, categories = _further_channels(fields, speeds)
     numbers = speeds.channels | numbers
     context.settled |= {"continuous_fields": tuple(numbers), "discrete_fields": tuple(categories)}

@@ -42,7 +42,7 @@ _TRAVEL = (
 )
 _PLACE = _PLACES.replace(" ", "|") + "|det|section|route|entity|controller|device|loop|rwis|ess|edge|point|counter"
 _ID = r"id|uid|guid|uuid|code|no|nr|number|name"
-_STATISTIC = r"hist\w*|typical|usual|posted|max|min|std\w*|sd|var\w*|p?85(th)?"
+_STATISTIC = r"hist\w*|typical|usual|posted|max|min|std\w*|sd|var\w*|p?85(th)?|ratio|relative|index|diff\w*"
 _KINDS = {
     "observed": r"^((pct|percent)_)?observed(_pct|_percent)?$|^(is_)?valid$|^pct_score_?30$"
     r"|^(n_|num_)?samples?(_size|_count)?$",
@@ -92,6 +92,8 @@ def _kind(name: str) -> str:
     if name.isdigit() or re.search(r"(?i)\w (rd|st|ave|blvd|hwy|dr|pkwy|road|street|avenue)\.?$", name):
         return ""
     bare = without_speed_unit(name)
+    if speed_unit(name) and re.fullmatch(r"([<>]|\d+ ?- ?) ?\d+\+? ?[a-z/]+", name):  # a count, as in 11-20 mph
+        return "flow"
     if bare == name and speed_unit(name):  # nothing but the unit
         return "speed"
     if not says(bare, SPEED) or says(bare, r"wind|gust|wind\w*(geschwindigkeit|snelheid)"):
@@ -99,7 +101,8 @@ def _kind(name: str) -> str:
         is_temperature = degrees is not None and re.search("(?i)te?mp|dew|[°℃℉]", name)
         if is_temperature or range_of(field) or says(name, _WEATHER):
             return "weather"
-    return next((kind for kind, pattern in _KINDS.items() if says(bare, pattern)), "")
+    by_unit = "measure" if re.search(r"(?i)[(\[](min|minutes|sec|seconds|%)[)\]]", name) else ""
+    return next((kind for kind, pattern in _KINDS.items() if says(bare, pattern)), by_unit)
 
 
 def qualifier(name: str) -> str:

@@ -89,6 +89,8 @@ def read_wide(sheets: list[Sheet], rows: Rows, fields: Fields, cleaner: Cleaner)
     for site in [site for site in +words if all(np.isnan(column).all() for _, column in pieces[site])]:
         context.columns[site] = UNUSED + "it holds only text"
         del pieces[site], words[site]
+    if not pieces:
+        raise sheets[0].lacks("speed", "--speed-column")
     cleaner.count_words(words.total())
     limits.SITES.check(len(pieces), context.about.name)
     rows.filled = np.concatenate(filled)
