@@ -29,7 +29,8 @@ def _known_recipes(source: Source) -> dict[str, Recipe]:
         }
     }
     if source.simulator:
-        download |= code_of([f"roadstate.data.simulators.{source.simulator}"])
+        module = f"roadstate.data.simulators.{source.simulator}"
+        download |= {"simulator": module, **code_of([module])}
     entry = {key: value for key, value in asdict(source).items() if key not in ("credit", "files", "sites", "extras")}
     validate = {"own": False, "entry": entry, "files": list(download["files"])}
     return {"download": download, "validate": validate | code_of(["pipeline.validate"])}

@@ -1,6 +1,7 @@
 """Fetch a data set's files, simulate them, or copy the user's own."""
 
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 from pipeline.stage import RAW, read_recipe, run_stage
@@ -20,6 +21,10 @@ def download(dataset: str) -> None:
     recipe = read_recipe(dataset, "download")
     if "path" in recipe:
         _copy(Path(recipe["path"]), list(recipe["files"]), RAW / dataset)
+    elif "simulator" in recipe:
+        # Not through `fetch`, whose mark of the simulators' code would change this output with every one of them.
+        with atomic_folder(RAW / dataset) as draft:
+            import_module(recipe["simulator"]).write(draft)
     else:
         fetch(dataset, RAW / dataset)
 

@@ -9,6 +9,8 @@ from functools import cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
+from roadstate import __version__
+
 LOCK = Path("requirements.lock")
 NO_EFFECT = (
     # They only list other modules or data sets. What a stage takes from one is in its recipe.
@@ -49,7 +51,9 @@ def code_of(modules: Iterable[str]) -> dict[str, dict[str, str]]:
             continue
         seen.add(module)
         package = _top(module)
-        if package in own:
+        if module == "roadstate.__version__":
+            libraries[package] = __version__  # A model folder states it.
+        elif package in own:
             if path := _path(module):
                 source |= _hashes(module, path)
                 waiting += _imported(module, path)

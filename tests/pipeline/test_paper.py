@@ -26,6 +26,7 @@ def test_paper_passes_a_shortened_run(project):
 
     project.run_in_one_process()
 
+    assert not list(project.root.glob("data/raw/*/.*")), "Only data, so that dvc.lock follows from the recipe."
     rows = project.results("paper")
     assert all(row["macro_f1"] for row in rows)
     assert {row["model"] for row in rows if row["dataset"] == "chinatown"} == {"mtp-paper", *BASELINES}
