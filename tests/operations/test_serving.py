@@ -47,7 +47,7 @@ def predicted(task, data, folder, *flags):
 
 
 def assert_same(served, written):
-    shares = {name: "float32" for name in written if name.startswith("p_")}
+    shares = dict.fromkeys(written.select_dtypes("float"), "float32")
     rest = {name: "string" for name in written if name not in shares}
     assert len(written)
     pd.testing.assert_frame_equal(served.astype(shares | rest), written.astype(shares | rest), check_exact=True)
