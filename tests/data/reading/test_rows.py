@@ -51,6 +51,10 @@ def test_each_direction_is_a_site(load, content):
     assert ([site.upper() for site in ids(data)], data.speed_mph[0].tolist()) == (["A NB", "A SB"], [12, 66])
 
 
+def test_the_lanes_of_a_wide_table_are_combined_too(load):
+    assert load(each_step("lane,A,B", "1,20,50", "2,60,70")).speed_mph[0].tolist() == [40, 60]
+
+
 def test_ids_keep_their_direction_only_where_they_need_it_or_the_model_s_did(load):
     one_way = each_step("site,direction,speed", "A,N,12", "B,S,66")
     assert ids(load(one_way)) == ["A", "B"]

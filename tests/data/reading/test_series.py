@@ -97,6 +97,11 @@ def test_a_row_for_each_step_makes_a_case_of_each_id_in_any_order(load, refusal)
     assert "--cases id or --cases row" in refusal("id,x,y,label\n" + "1,2,3,a\n2,4,5,b\n" * 2)
 
 
+def test_many_cases_in_the_order_of_their_steps_are_still_cases(load):
+    rows = (f"{case},{step},1,2,{'ab'[case % 2]}\n" for step in range(3) for case in range(300))
+    assert load("trip,t,ch1,ch2,class\n" + "".join(rows)).values.shape == (300, 2, 3)
+
+
 @pytest.mark.parametrize(("name", "label"), [("case{n}.csv", ",label"), ("{label}/case{n}.csv", "")])
 def test_a_file_for_each_case(load, write, tmp_path, name, label):
     for n, own in enumerate("aab"):

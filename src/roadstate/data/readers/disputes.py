@@ -73,11 +73,8 @@ def check_disputes(sheets: list[Sheet], placed: Placed, disputed: np.ndarray, co
     column = _telling_column(rows, disputed) if disputed.any() else _alternating_column(rows)
     systematic = ((shares >= SYSTEMATIC_SHARE) & (counts >= 6)).any()
     doubt = f"{name} has several different rows for one site at one time"
-    if (
-        systematic
-        and not (placed.timing["times"].astype(np.int64) % 86_400).any()
-        and (not column or rows[f"={column}"].n_unique() > 20)
-    ):
+    has_hours = (placed.timing["times"].astype(np.int64) % 86_400).any()
+    if systematic and not has_hours and (not column or rows[f"={column}"].n_unique() > 20):
         raise RoadstateError(f"{doubt}, and its times have no hour. Write them like 2024-01-31 14:05.")
     if column:
         ids = [sheet.table.header[sheet.roles["site"]]] if "site" in sheet.roles else []

@@ -8,51 +8,71 @@ from roadstate.data.readers import cells
 from roadstate.data.readers.context import Context
 from roadstate.data.readers.dates import parse_times
 from roadstate.data.readers.headers import stem
-from roadstate.data.readers.series import Cases, as_float32, numbered, value_columns
+from roadstate.data.readers.series import Cases, as_float32, numbered, split_part, value_columns
 from roadstate.data.readers.sheet import Sheet
 from roadstate.errors import Question, RoadstateError
 
-_STEPS = ("step", "t", "timestep", "timeindex", "timepoint", "tick", "position", "hour", "minute", "second")
+_STEPS = ("step", "t", "timestep", "timeindex", "timepoint", "tick")
+_QUANTITIES = ("flow", "occupancy", "speed", "weather")
+MOST_NAMED_CHANNELS = 20
 
 
 def _step_column(sheet: Sheet) -> int | None:
-    named = (column for column, name in enumerate(sheet.table.header[:50]) if stem(name) in _STEPS)
+    named = (column for column, name in enumerate(sheet.table.header[:50]) if stem(name) in (*_STEPS, "hour", "minute"))
     return sheet.roles.get("time", next(named, None))
 
 
-def _repeats(ids: list[str]) -> bool:
-    return 0 < 2 * len(set(ids)) <= len(ids)
-
-
 def _id_column(sheet: Sheet) -> int | None:
-    named = (column for column in sheet.others("label") if sheet.kinds[column] == "id")
-    first = (n for n in sheet.others("label")[:1] if _step_column(sheet) not in (None, n) and not sheet.kinds[n])
-    found = sheet.roles.get("case", sheet.roles.get("site", next(named, None)))
-    return found if found is not None else next((n for n in first if _repeats(sheet.table.sample(n))), None)
+    """A column named for a case, a site or any id; or else the first, if it stands before the steps."""
+    columns = sheet.others("label")
+    found = [sheet.roles[role] for role in ("case", "site") if role in sheet.roles]
+    found += [column for column in columns if sheet.kinds[column] == "id"]
+    found += [column for column in columns[:1] if column < (_step_column(sheet) or 0) and not sheet.kinds[column]]
+    return found[0] if found else None
+
+
+def _shape_by_ids(sheet: Sheet, ids: int, counts_steps: bool) -> str | None:
+    """None, if the ids do not repeat."""
+    rows = next(sheet.table.batches())
+    cases = rows.to_series(ids).n_unique()
+    if 2 * cases > rows.height:
+        return None
+    if counts_steps:
+        return "id"
+    if "label" in sheet.roles and rows[:, [ids, sheet.roles["label"]]].n_unique() > cases:
+        return "row"
+    if _step_column(sheet) is None:
+        doubt = f"{sheet.table.name} repeats its ids. Its rows may be the steps of each id's series, or a series each."
+        raise Question(doubt, "--cases id", "--cases row")
+    return "id"
+
+
+def _shape_by_files(sheets: list[Sheet], is_named: bool) -> str:
+    """Files of one class each hold a case each, or a case in each row. `is_named` if no column is like t0, t1."""
+    sheet = sheets[0]
+    labels = [{*one.table.sample(one.roles["label"])} if "label" in one.roles else {one.table.folder} for one in sheets]
+    classes = set().union(*labels)
+    if len(classes) < 2 or any(len(found) > 1 for found in labels) or len(sheet.table.head) < 2:
+        return "row"
+    if is_named and (_step_column(sheet) is not None or any(kind in _QUANTITIES for kind in sheet.kinds)):
+        return "file"
+    if "label" in sheet.roles and len(classes) < len(sheets) and not split_part(sheet.table.name):
+        raise Question("Each file has one label, and may be one series or many.", "--cases file", "--cases row")
+    return "row"
 
 
 def case_shape(sheets: list[Sheet], context: Context) -> str:
-    """What makes one case: a `row`, an `id` or a `file`. Columns such as t0, t1, t2 are the steps of a row."""
-    sheet, table = sheets[0], sheets[0].table
-    ids, steps, label = _id_column(sheet), _step_column(sheet), sheet.roles.get("label")
-    names = [table.header[n] for n in sheet.others("label", "text") if n not in (ids, steps)]
-    if context.options.cases or not any(table.header) or len(names) > 20 or numbered(names):
-        return context.options.cases or "row"
-    if context.fallback.series_length:
-        return context.fallback.cases or "row"
-    if ids is not None and _repeats(cases := table.sample(ids)):
-        keeps_label = label is None or len({(row[ids], row[label]) for row in table.head}) == len(set(cases))
-        if keeps_label and steps is None:
-            doubt = f"{table.name} repeats its ids. Its rows may be the steps of each id's series, or a series each."
-            raise Question(doubt, "--cases id", "--cases row")
-        return "id" if keeps_label or steps not in (None, sheet.roles.get("time")) else "row"
-    labels = [{*one.table.sample(one.roles["label"])} if "label" in one.roles else {one.table.folder} for one in sheets]
-    classes = set().union(*labels)
-    if len(classes) < 2 or any(len(found) > 1 for found in labels) or len(table.head) < 2:
-        return "row"
-    # A file for each class has series in its rows too. But then no class has two files, and no column is a quantity.
-    has_channels = steps is not None or any(kind in ("flow", "occupancy", "speed", "weather") for kind in sheet.kinds)
-    return "file" if has_channels or (label is not None and len(classes) < len(sheets)) else "row"
+    """What makes one case: a `row`, an `id` or a `file`."""
+    sheet, header = sheets[0], sheets[0].table.header
+    if context.options.cases or context.fallback.series_length or not any(header):
+        return context.options.cases or context.fallback.cases or "row"
+    ids, steps = _id_column(sheet), _step_column(sheet)
+    names = [header[n] for n in sheet.others("label", "text") if n not in (ids, steps)]
+    is_named = len(names) <= MOST_NAMED_CHANNELS and not numbered(names)
+    counts_steps = steps is not None and (stem(header[steps]) in _STEPS or is_named) and sheet.table.dates is None
+    if ids is not None and (counts_steps or is_named) and (shape := _shape_by_ids(sheet, ids, counts_steps)):
+        return shape
+    return _shape_by_files(sheets, is_named or counts_steps) if len(names) <= MOST_NAMED_CHANNELS else "row"
 
 
 def _in_order(sheet: Sheet, rows: pl.DataFrame, context: Context) -> pl.DataFrame:
@@ -72,9 +92,8 @@ def long_cases(sheet: Sheet, shape: str, by_folder: bool, context: Context) -> C
     ids = _id_column(sheet) if shape == "id" else None
     sheet.account(("label", "text"), context)
     context.columns |= {table.header[n]: role for role, n in (("case", ids), ("step", steps)) if n is not None}
-    channels = value_columns(
-        sheet, [n for n in sheet.others("label", "text", "case") if n not in (ids, steps)], context
-    )
+    others = [column for column in sheet.others("label", "text", "case") if column not in (ids, steps)]
+    channels = value_columns(sheet, others, context)
     if not channels or (shape == "id" and ids is None):
         raise RoadstateError(f"{table.name} needs a column id and columns of numbers, for a row at each step.")
     rows = _in_order(sheet, pl.concat(table.batches()), context)

@@ -64,7 +64,8 @@ def _usual_step(seconds: np.ndarray, series: np.ndarray) -> int:
 
 def _name_rows(placing: Placing, cause: str, times: Coded, sites: Coded, context: Context) -> None:
     if (rows := placing.lost.get(cause)) is not None:
-        examples = (f"{sites.name_at(row) * (len(sites.names) > 1)} {times.name_at(row)}".strip() for row in rows[:3])
+        keys = (sites, times) if len(sites.names) > 1 else (times,)
+        examples = (" ".join(key.name_at(row) for key in keys) for row in rows[:3])
         context.note(f"Left out {len(rows):,} row{'s' * (len(rows) > 1)} ({cause}), such as {some(examples)}.")
 
 

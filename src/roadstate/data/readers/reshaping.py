@@ -19,6 +19,7 @@ from roadstate.data.readers.headers import key, says, speed_unit, stem, without_
 from roadstate.data.readers.sheet import Sheet
 from roadstate.data.readers.table import Table
 from roadstate.data.readers.vocabulary import HOURLY, KNOWN, LANE, ROLES, kind_of, qualifier
+from roadstate.data.types import UNUSED
 from roadstate.errors import Question
 
 _VALUE = r"(sensor|metric|obs|measured)?(value|val|wert|valeur)|reading"
@@ -32,8 +33,10 @@ def _numbered(columns: list[pl.Series]) -> pl.DataFrame:
 
 def _first_row_is_ids(table: Table) -> bool:
     """Whether a bare matrix begins with a row of distinct whole numbers that are unlike the rest."""
-    block = pl.DataFrame(table.head[:20], orient="row")
-    top, *below = cells.number_block(block[:, : len(table.head[0]) - (not table.head[0][-1])], table.decimal)[0]
+    filled = [column for column in range(len(table.header)) if table.head[0][column]]
+    if not filled:
+        return False
+    top, *below = cells.number_block(pl.DataFrame(table.head[:20], orient="row")[:, filled], table.decimal)[0]
     if not below or len(top) < 2 or len(set(top)) < len(top) or (top % 1 != 0).any():
         return False
     return top.min() > max(10 * np.nanmax(below, initial=0), 999)
@@ -59,6 +62,10 @@ def _with_times(table: Table, context: Context) -> Table:
     return Table.of(_numbered([times, *frame]).lazy(), ["time", *names], table.path, table.decimal)
 
 
+def _names_quantities(names: set[str]) -> bool:
+    return 0 < len(names) <= 2 * sum(kind_of(name) in _QUANTITIES for name in names)
+
+
 def _by_parameter(table: Table, context: Context) -> Table:
     """A table with one `value` a row, beside the name of what was measured, gets a column for each name."""
     stems = [stem(name) for name in table.header[:50]]
@@ -67,7 +74,7 @@ def _by_parameter(table: Table, context: Context) -> Table:
         return table
     named = [n for n, name in enumerate(stems) if re.fullmatch(_PARAMETER, name)]
     unclaimed = [n for n, name in enumerate(stems) if name not in KNOWN - {"sensor", "name"} and n not in values]
-    named += [n for n in unclaimed if any(kind_of(cell) in _QUANTITIES for cell in {*table.sample(n)})]
+    named += [n for n in unclaimed if _names_quantities({*table.sample(n)})]
     if not named or (len(table.header) < 4 and stems[named[0]] in KNOWN):
         return table
     column, unit = named[0], next((n for n, name in enumerate(stems) if name in ROLES["unit"]), None)
@@ -77,6 +84,8 @@ def _by_parameter(table: Table, context: Context) -> Table:
         return names if unit is None else names + (" (" + cells.text(batch.to_series(unit)) + ")").fill_null("")
 
     found = sorted({name for batch in table.batches() for name in parameters(batch).drop_nulls().unique()})
+    if len(found) < 2 and not _names_quantities(set(found)):
+        return table
     limits.FIELDS.check(len(found), table.name)
     kept = [n for n, name in enumerate(table.header) if n not in (column, values[0], unit)]
     context.columns |= {table.header[n]: "parted into columns" for n in (column, values[0], unit) if n is not None}
@@ -117,13 +126,14 @@ def _by_part(sheet: Sheet, context: Context) -> Table | None:
     context.columns |= {header[column]: f"{kind} of one {part_name}" for column, kind in taken.items()}
     kinds = [kind for kind in ("speed", "flow", "occupancy") if kind in taken.values()]
     hourly = any(says(header[column], HOURLY) for column, kind in taken.items() if kind == "flow")
-    names = {"speed": f"speed {speed_unit(speeds[0]) or ''}".strip(), "flow": "flow" + " (veh/h)" * hourly}
+    names = {"speed": f"speed {speed_unit(speeds[0]) or ''}".strip(), "flow": "flow (veh/h)" if hourly else "flow"}
     # A total beside the lanes would count once for each of them.
     kept = [n for n in range(len(header)) if n not in taken and sheet.kinds[n] != "flow"]
-    context.columns |= {header[n]: "unused: no speed goes with it" for n in {*range(len(header))} - {*kept, *taken}}
+    context.columns |= {header[n]: UNUSED + "no speed goes with it" for n in {*range(len(header))} - {*kept, *taken}}
 
     def stack(batch: pl.DataFrame) -> pl.DataFrame:
-        blank, pieces = pl.Series([None], dtype=pl.String).new_from_index(0, batch.height), []
+        blank = pl.repeat(None, batch.height, dtype=pl.String, eager=True)
+        pieces = []
         for part, columns in zip(parts, groups.values(), strict=True):
             own = [batch.to_series(columns[kind]).cast(pl.String) if kind in columns else blank for kind in kinds]
             pieces.append(_numbered([*(batch.to_series(n) for n in kept), blank.fill_null(part), *own]))

@@ -19,7 +19,7 @@ from roadstate.data.readers.speed_units import Cleaner
 from roadstate.data.types import UNUSED
 from roadstate.errors import Question, RoadstateError
 
-_NAMES_OF_ROADS = ("", "place", "road", "position_km", "lane", "direction")
+_NAMES_OF_ROADS = ("", "place", "road", "position_km")
 MOST_UNLIKE = 4
 """How many times one site's high speeds can be another's, in a long record."""
 
@@ -60,8 +60,8 @@ def _site_columns(sheet: Sheet, context: Context) -> dict[str, int]:
     ids = cells.names(pl.Series([without_speed_unit(table.header[n]) for n in sites])).to_list()
     if twice := [name for name, count in Counter(ids).items() if count > 1]:
         raise RoadstateError(f"{table.name} has more than one column for the site {some(twice)}. Rename or remove one.")
-    sheet.account(("unit",), context)
-    context.columns |= {table.header[n]: UNUSED + "it holds no site's speeds" for n in sheet.others("unit")}
+    sheet.account(("unit", "lane"), context)
+    context.columns |= {table.header[n]: UNUSED + "it holds no site's speeds" for n in sheet.others("unit", "lane")}
     context.columns |= {table.header[n]: "speeds of one site" for n in sites}
     return dict(zip(ids, sites, strict=True))
 
