@@ -86,7 +86,7 @@ def augment_recipe(params: Params, task: str) -> Recipe:
         return {"model": None}
     settings = _settings(params, task, model)
     # Its other settings, such as a learning rate, change no embedding.
-    groups = [kind for kind in type(settings).__mro__ if kind.__module__.startswith("roadstate.features.")]
+    groups: list[Any] = [kind for kind in type(settings).__mro__ if kind.__module__.startswith("roadstate.features.")]
     keys = {key for group in (InputSettings, *groups) for key in group.model_fields}
     modules = [part.__module__ for part in (task_type(task), *modality_types(settings).values())]
     return {
