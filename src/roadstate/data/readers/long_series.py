@@ -98,7 +98,7 @@ def long_cases(sheet: Sheet, shape: str, by_folder: bool, context: Context) -> C
         raise RoadstateError(f"{table.name} needs a column id and columns of numbers, for a row at each step.")
     rows = _in_order(sheet, pl.concat(table.batches()), context)
     cases = cells.Coded.repeat(table.path.stem, rows.height) if ids is None else cells.Coded.of(rows.to_series(ids))
-    cases = cases.sorted()
+    cases = cases.respelled(cases.names.str.replace("(?i)^(total|sum)$", "")).sorted()  # A footer is no case.
     context.leave_out("no id", np.count_nonzero(cases.codes < 0))
     rows = rows.with_columns(case=cases.codes).filter(pl.col("case") >= 0)
     if not rows.height:
