@@ -82,7 +82,7 @@ def open_tracking() -> tuple[Any, str]:
     uri = tracking_uri()
     with store_lock():
         client = MlflowClient(uri, uri)
-        experiment = client.get_experiment_by_name(EXPERIMENT)
+        experiment: Any = client.get_experiment_by_name(EXPERIMENT)
         if not experiment:
             artifacts = (home() / "artifacts").as_uri() if uri.startswith("sqlite:") else None
             kind = {"mlflow.experimentKind": "custom_model_development"}
