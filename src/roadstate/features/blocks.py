@@ -18,7 +18,7 @@ Source = TypeVar("Source")
 class InputSettings(Settings):
     """What one model is shown of a sample."""
 
-    window: int = Field(12, ge=1, le=2016)
+    window: int = Field(default=12, ge=1, le=2016)
     """Steps of a time table, up to and including t."""
     context: bool = True
     """Also older readings, other sites, the calendar and the site; for series, interval statistics."""
@@ -26,7 +26,7 @@ class InputSettings(Settings):
     """The image and the text of a speed table know the time of day. Otherwise they count from the window's start."""
     stores: bool = True
     """For road weather, the context holds the lying snow, the recent slipperiness and the lost grip."""
-    soft_label: float = Field(0.1, ge=0, lt=1)
+    soft_label: float = Field(default=0.1, ge=0, lt=1)
     """What stands for 0 in the encoding of a discrete input. 0 is one-hot."""
 
 

@@ -39,7 +39,7 @@ class ServeSettings(Settings):
     changes: dict[str, Any] = Field(default_factory=dict)
     """Settings of the model `pretrained`."""
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65_535)
+    port: int = Field(default=8000, ge=0, le=65_535)
     token: str | None = None
     watch: Path | None = None
     frames: Path | None = None

@@ -19,14 +19,14 @@ class DescentSettings(Settings):
     batch_size: PositiveInt = 64
     lr: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.01
-    warmup: float = Field(0.1, ge=0, le=1)
+    warmup: float = Field(default=0.1, ge=0, le=1)
     """The share of the steps over which the learning rate rises."""
     schedule: Literal["cosine", "constant"] = "cosine"
     min_steps: NonNegativeInt = 0
     """Epochs on little data are lengthened, so that there are this many steps in all."""
     epoch_samples: PositiveInt | None = None
     """Each epoch draws at most this many of the training samples, anew."""
-    epoch_share: float = Field(1.0, gt=0, le=1)
+    epoch_share: float = Field(default=1.0, gt=0, le=1)
     """And at most this share of them. Windows overlap, so a few passes over all of them already overfit."""
     keep: Literal["best", "last"] = "last"
     """The epoch whose weights are kept: the best by validation loss, or the last."""

@@ -152,7 +152,7 @@ def read_forecast(path: Path, readings: About) -> ForecastFile:
     if not path.is_file():
         raise RoadstateError(f"There is no forecast file {str(path)!r}. Give --forecast the path of one.")
     shared = {name: readings.options.get(name) for name in ("temperature_unit", "day_order")}
-    context = Context(About(name=path.name), ReadOptions(), Settled(**shared))
+    context = Context(About(name=path.name), ReadOptions(), Settled.parse(shared))
     with faults_of(path.name):
         if blocks := _open_meteo_blocks(path, context):
             return _read_open_meteo(blocks, path.name, context)

@@ -197,5 +197,5 @@ class NetworkPredictor(Predictor):
         return parameters(self.network), multiply_adds(self.network, self.inputs(task, data), index)
 
 
-def _restore(architecture: type[Network], fields: dict[str, Any]) -> NetworkPredictor:
+def _restore(architecture: Any, fields: dict[str, Any]) -> NetworkPredictor:
     return NetworkPredictor.of(architecture)(**fields)

@@ -26,12 +26,12 @@ class ForestSettings(Settings):
 
     lr: PositiveFloat = 0.1
     rounds: PositiveInt = 300
-    leaves: int = Field(31, ge=2)
+    leaves: int = Field(default=31, ge=2)
     leaf_samples: PositiveInt = 20
-    feature_share: float = Field(1.0, gt=0, le=1)
-    tree_feature_share: float = Field(1.0, gt=0, le=1)
+    feature_share: float = Field(default=1.0, gt=0, le=1)
+    tree_feature_share: float = Field(default=1.0, gt=0, le=1)
     """The share of the features that a tree may use. `feature_share` is the share of those that a split may."""
-    bins: int = Field(255, ge=2, le=255)
+    bins: int = Field(default=255, ge=2, le=255)
     """The most values of a feature that are told apart."""
     l2: NonNegativeFloat = 1.0
     patience: PositiveInt | None = 10

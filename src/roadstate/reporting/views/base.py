@@ -19,6 +19,8 @@ class Views:
     """`inspect` needs no torch, so what draws or predicts is imported where it is used."""
 
     sample_name = "samples"
+    trouble = "affected"
+    """What a site is that is not clear."""
     value_title = "Values"
     """Of the value that is forecast, in the unit that it is scored in."""
     examples_title = "Training examples, and the four planes that their images are generated from"

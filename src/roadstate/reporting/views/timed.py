@@ -37,8 +37,6 @@ class TimeViews(Views):
     """The page is a map, the lists and the sites."""
 
     title: ClassVar[str]
-    trouble: ClassVar[str]
-    """What a site is that is not clear."""
     value_digits: ClassVar[int] = 1
 
     def units(self, data: TimeTable) -> str:

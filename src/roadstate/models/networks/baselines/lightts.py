@@ -21,7 +21,7 @@ class LightTSSettings(ModelSettings):
 
     chunk: PositiveInt = 24
     """P, but at most half of the series, or the two samplings would be the same."""
-    width: int = Field(128, ge=16)
+    width: int = Field(default=128, ge=16)
 
 
 def continuous_sampling(values: Tensor, chunk: int) -> Tensor:

@@ -28,7 +28,7 @@ class ModernTCNSettings(ModelSettings):
     """A feed-forward network's hidden units for each of its inputs."""
     variable_units: PositiveInt = 64
     """The most hidden units across variables, whose weights would otherwise grow with C²."""
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
 
 
 class GroupedFeedForward(nn.Module):

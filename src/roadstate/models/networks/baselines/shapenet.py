@@ -30,13 +30,13 @@ class ShapeNetSettings(ModelSettings):
 
     lengths: Shares = (0.2, 0.4, 0.6)
     width: PositiveInt = 16
-    depth: int = Field(3, ge=1, le=12)
+    depth: int = Field(default=3, ge=1, le=12)
     """Residual blocks. Each doubles the dilation."""
     margin: PositiveFloat = 0.2
     spread_weight: NonNegativeFloat = 1.0
     shapelets: PositiveInt = 300
     """They are the best of twice as many clusters."""
-    size_weight: float = Field(0.5, ge=0, le=1)
+    size_weight: float = Field(default=0.5, ge=0, le=1)
     """β: how much a cluster's size counts, against its distance from the others."""
     svm_c: PositiveFloat = 1.0
     svm_samples: PositiveInt = 20_000

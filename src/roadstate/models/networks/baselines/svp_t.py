@@ -33,7 +33,7 @@ class SVPTSettings(EncoderSettings):
     """The most for each variable and length."""
     tokens: PositiveInt = 900
     """The most shapes in all, except that every variable keeps one."""
-    overlap_gain: float = Field(1.5, ge=1)
+    overlap_gain: float = Field(default=1.5, ge=1)
     """The factor on the attention between the longest shapes of two variables, when they coincide."""
 
 

@@ -16,7 +16,7 @@ class EncoderSettings(ModelSettings):
     heads: PositiveInt = 4
     layers: PositiveInt = 2
     feed_forward: PositiveInt = 128
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:

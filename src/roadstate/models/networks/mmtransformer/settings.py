@@ -21,7 +21,7 @@ class MMTransformerSettings(ModelSettings, FrameSettings):
     """d_vis and d_aux."""
     hidden: PositiveInt = 64
     """The width inside each MLP."""
-    layers: int = Field(2, ge=2)
+    layers: int = Field(default=2, ge=2)
     """Of each MLP."""
     heads: PositiveInt = 4
     positions: bool = True
@@ -30,23 +30,23 @@ class MMTransformerSettings(ModelSettings, FrameSettings):
     """Forecasts start from the present state, and each step's MLP sees the whole window of the surface sensor."""
     share_visual: bool = True
     """Forecasts take the visual features that horizon 0 learns. Their own would learn episodes by heart."""
-    frames_share: float = Field(1.0, ge=0, le=1)
+    frames_share: float = Field(default=1.0, ge=0, le=1)
     """At a site with a surface sensor, the rest of a forecast comes from classifiers that see no frames."""
     patch_mean: bool = True
     """Use the mean of the encoder's patch tokens beside its class token."""
     members: PositiveInt = 4
     """Copies that start from different weights, and whose logits are averaged."""
-    dropout: float = Field(0.2, ge=0, lt=1)
+    dropout: float = Field(default=0.2, ge=0, lt=1)
     """Of the frames' embeddings, the weather and its context."""
-    forecast_dropout: float = Field(0.4, ge=0, lt=1)
+    forecast_dropout: float = Field(default=0.4, ge=0, lt=1)
     """Forecasts lose this share of the weather on top, or they learn the training winter's storms by heart."""
-    hidden_dropout: float = Field(0.3, ge=0, lt=1)
+    hidden_dropout: float = Field(default=0.3, ge=0, lt=1)
     """After the first layer of each step's MLP."""
-    outage: float = Field(0.03, ge=0, lt=1)
+    outage: float = Field(default=0.03, ge=0, lt=1)
     """How often a training sample loses its camera, its surface sensor or its site, each by itself."""
     encoder_lr: PositiveFloat = 3e-5
     """The learning rate of an encoder that is fine-tuned."""
-    linear_share: float = Field(0.5, ge=0, le=1)
+    linear_share: float = Field(default=0.5, ge=0, le=1)
     """For stills: the share of the logits that comes from a logistic regression on the embedding."""
 
     @model_validator(mode="after")

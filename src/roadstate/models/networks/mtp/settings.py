@@ -22,7 +22,7 @@ class MTPSettings(TextSettings, ModelSettings):
     frequency_layers: PositiveInt = 1
     context_width: PositiveInt = 256
     context_layers: PositiveInt = 1
-    context_dropout: float = Field(0.0, ge=0, lt=1)
+    context_dropout: float = Field(default=0.0, ge=0, lt=1)
     kernel_weight: NonNegativeFloat = 0.0
     """Of the closed-form head on the context, whose scores are added to the logits."""
     kernel_cases: PositiveInt = 3000
@@ -37,12 +37,12 @@ class MTPSettings(TextSettings, ModelSettings):
     """The light patch encoder, or the name of a timm model."""
     fir: bool = True
     fir_bands: PositiveInt = 4
-    fir_taps: int = Field(9, ge=3)
+    fir_taps: int = Field(default=9, ge=3)
     fusion: Literal["jensen-shannon", "average"] = "jensen-shannon"
-    dropout: float = Field(0.0, ge=0, lt=1)
+    dropout: float = Field(default=0.0, ge=0, lt=1)
     noise: NonNegativeFloat = 0.0
     """The spread of the noise that training adds to the standardised values and context."""
-    label_smoothing: float = Field(0.0, ge=0, lt=1)
+    label_smoothing: float = Field(default=0.0, ge=0, lt=1)
     alpha: NonNegativeFloat = 0.1
     beta: NonNegativeFloat = 0.2
     gamma: PositiveFloat = 1.0
