@@ -27,7 +27,7 @@ from roadstate.data.reading import read
 from roadstate.serving.store import FILE_NAME
 from tests.operations.processes import started
 
-TIMED_STEPS, CLIENTS, REQUESTS = 15, 8, 250
+TIMED_STEPS, CLIENTS, REQUESTS = 10, 8, 250
 
 
 class Network:

@@ -38,6 +38,21 @@ def _fans(points: dict[int, Point]) -> dict[int, Point]:
     return fans
 
 
+def _in_rows(sites: Sequence[Site]) -> dict[int, Point]:
+    """By road and position along it, where those are known. The rows wind, so that neighbours stay together."""
+
+    def place_on_road(number: int) -> tuple[str, str, float]:
+        site = sites[number]
+        return site.road or "", site.direction or "", site.position_km or 0
+
+    width = math.ceil(math.sqrt(1.6 * len(sites)))
+    points = {}
+    for place, number in enumerate(sorted(range(len(sites)), key=place_on_road)):
+        row, column = divmod(place, width)
+        points[number] = (-ROW_DEGREES * row, ROW_DEGREES * (width - 1 - column if row % 2 else column))
+    return points
+
+
 def places(sites: Sequence[Site]) -> dict[str, Any]:
     """A site with a bad coordinate is named and left off the map. If none has any, they stand in rows."""
     starts, ends = coordinates.starts(sites), coordinates.ends(sites)
@@ -46,8 +61,7 @@ def places(sites: Sequence[Site]) -> dict[str, Any]:
     starts = {number: point for number, point in starts.items() if number not in faults}
     is_schematic = not starts
     if is_schematic:
-        width = math.ceil(math.sqrt(1.6 * len(sites)))
-        starts = {n: (-ROW_DEGREES * (n // width), ROW_DEGREES * (n % width)) for n in range(len(sites))}
+        starts = _in_rows(sites)
     ends = {n: end for n, end in ends.items() if not is_schematic and starts.get(n, end) != end}
     lone = {number: point for number, point in starts.items() if number not in ends}
     fans = _fans(lone) if lone else {}

@@ -11,6 +11,17 @@ from roadstate.serving.usual import usual_at
 from roadstate.serving.wording import plain
 
 MOST_STEPS_AHEAD = 288
+USUAL_STEPS = 3
+
+
+def _usual(outlook: Outlook, site: int, minutes: list[float]) -> np.ndarray:
+    """It is slow to find and smooth, so it is looked up at some times only. Those stay put as the steps go on."""
+    every_s = USUAL_STEPS * outlook.step_s
+    times = [outlook.local_s(minute) for minute in minutes]
+    grid_start = min(times) - min(times) % every_s + times[0] % outlook.step_s
+    looked_up = range(grid_start, max(times) + every_s, every_s)
+    usual = outlook.cached("usual", lambda: usual_at(outlook.past, looked_up, outlook.issue.time))
+    return np.interp(times, looked_up, usual.values[:, site])
 
 
 def _steps(outlook: Outlook, site: int) -> list[dict[str, Any]]:
@@ -18,8 +29,7 @@ def _steps(outlook: Outlook, site: int) -> list[dict[str, Any]]:
     quantity, step_min = outlook.wording.quantity, outlook.step_s / 60
     ahead = min(round(max(outlook.issue.horizons_min) / step_min) + 3, MOST_STEPS_AHEAD)
     minutes = [step * step_min for step in range(-SHOWN_STEPS, ahead + 1)]
-    local_times = [outlook.local_s(minute) for minute in minutes]
-    usual = outlook.cached("usual", lambda: usual_at(outlook.past, local_times, outlook.issue.time)).values[:, site]
+    usual = _usual(outlook, site, minutes)
     shown = slice(-SHOWN_STEPS - 1, None)
     codes = outlook.measured.codes[shown, site].tolist() + [-1] * ahead
     values = quantity.shown(outlook.measured.values[shown, site]) + [None] * ahead

@@ -17,6 +17,15 @@ function rightOf(from, to, pixels) {
   return [from.add(shift), to.add(shift)];
 }
 
+/** The square pixels that each point has, in the box around the bulk of them. */
+function roomFor(points) {
+  const extent = (axis) => {
+    const sorted = Float64Array.from(points, (point) => point[axis]).sort();
+    return 120 + (sorted[Math.floor(0.9 * sorted.length)] - sorted[Math.floor(0.1 * sorted.length)] || 0);
+  };
+  return (extent("x") * extent("y")) / (points.length || 1);
+}
+
 export class SiteCanvas {
   constructor(map) {
     this.map = map;
@@ -27,7 +36,7 @@ export class SiteCanvas {
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.paint());
   }
 
-  /** `scene` has the sites, the routes, and the number of the chosen site or route. */
+  /** `scene` has the sites, the routes to draw, the chosen route, and the number of the chosen site. */
   show(scene) {
     const rank = (site) => ORDER.indexOf(site.look.mark);
     this.scene = scene;
@@ -56,23 +65,26 @@ export class SiteCanvas {
     this.pen = this.canvas.getContext("2d");
     this.pen.scale(devicePixelRatio, devicePixelRatio);
     this.pen.lineJoin = "round";
-    this.place(size);
-    this.scene.routes.forEach((route, number) => this.paintRoute(route, number === this.scene.route));
+    this.place();
+    for (const route of this.scene.routes) this.paintRoute(route, false);
+    if (this.scene.route) this.paintRoute(this.scene.route, true);
     for (const mark of ["middle", "severe"]) this.paintHalos(mark);
     for (const item of this.painted) if (item.ends) this.paintLine(item);
     for (const item of this.painted) this.paintMark(item);
-    paintNames(this.pen, this.painted, { ...this.colours, size, font: style.font, gap: 10 * this.scale });
+    const font = `${style.fontSize} ${style.fontFamily}`;
+    paintNames(this.pen, this.painted, { ...this.colours, size, font, gap: 10 * this.scale });
     const chosen = this.painted.find((item) => item.site.number === this.scene.site);
     if (chosen) this.paintShape(RING_PATH, chosen.centre, 1.5 * Math.max(this.scale, 1), this.colours.ink, true, 1.4);
   }
 
   /** Marks shrink as more of them share the view. Sites on one spot, such as a road's two sides, are fanned out. */
-  place(size) {
+  place() {
     const view = this.map.getBounds().pad(0.1);
     const seen = this.ordered.filter((site) => (site.end ? view.intersects([site.at, site.end]) : view.contains(site.at)));
-    this.scale = Math.min(Math.max(Math.sqrt((size.x * size.y) / (seen.length + 1)) / 62, 0.4), 1.3);
-    this.painted = seen.map((site) => {
-      const point = this.map.latLngToContainerPoint(site.at);
+    const points = seen.map((site) => this.map.latLngToContainerPoint(site.at));
+    this.scale = Math.min(Math.max(Math.sqrt(roomFor(points)) / 36, 0.45), 1.3);
+    this.painted = seen.map((site, place) => {
+      const point = points[place];
       if (!site.end) return { site, centre: point.add(L.point(site.fan).multiplyBy(6.5 * this.scale)) };
       const ends = rightOf(point, this.map.latLngToContainerPoint(site.end), 4 * this.scale);
       return { site, ends, centre: ends[0].multiplyBy(0.42).add(ends[1].multiplyBy(0.58)) };

@@ -17,6 +17,7 @@ const choice = { minutes: 0, site: undefined, route: undefined };
 const panel = byId("panel");
 let state, places, sites, drawnVersion, idleTimer;
 let latestDrawing = 0;
+let isChoiceNew = false;
 
 const timeline = new Timeline(chooseTime);
 const lists = new Lists((site) => choose({ site }));
@@ -33,11 +34,15 @@ function chooseTime(minutes) {
 }
 
 /** Open the panel of a site or a route, or with neither close it. */
-async function choose({ site, route }) {
+function choose({ site, route }) {
   Object.assign(choice, { site, route });
-  await draw().catch(showOffline);
-  if (panel.hidden) return;
-  if (sites[site]) siteMap.reveal(sites[site], panel);
+  isChoiceNew = true;
+  draw().catch(showOffline);
+}
+
+/** Bring a site that has just been chosen into view on the map and in the lists, and its panel on a phone. */
+function reveal(site) {
+  if (site) siteMap.reveal(site, panel);
   lists.reveal();
   panel.scrollIntoView({ block: "nearest" });
 }
@@ -53,11 +58,10 @@ async function draw() {
   const drawing = ++latestDrawing;
   const version = state.version;
   if (!state.moments.some((moment) => moment.minutes === choice.minutes)) choice.minutes = 0;
-  const [newPlaces, moment, routes, detail] = await Promise.all([
+  const [newPlaces, moment, routes] = await Promise.all([
     places?.version !== state.places_version && ask("api/places"),
     ask(`api/moment?minutes=${choice.minutes}`),
     state.has_routes ? ask("api/routes") : [],
-    choice.site !== undefined && ask(`api/sites/${choice.site}`),
   ]);
   if (newPlaces) siteMap.setPlaces((places = newPlaces));
   if (drawing !== latestDrawing) return;
@@ -69,14 +73,18 @@ async function draw() {
   showCounts(sites, state);
   lists.show(sites, state, moment, choice.site);
   routeList.show(routes, moment, choice.route);
-  siteMap.show({ sites, routes, site: choice.site, route: choice.route }, state.quantity);
 
   const site = sites[choice.site];
   const route = routes[choice.route];
+  siteMap.show({ sites, routes: places.is_schematic ? [] : routes, site: choice.site, route }, state.quantity);
+  const detail = site && (await ask(`api/sites/${site.number}`));
+  if (drawing !== latestDrawing) return;
   const wasUnfolded = panel.querySelector("details")?.open;
   panel.hidden = !site && !route;
   if (site) showPanel(site.title, [site.road, site.name && site.id].filter(Boolean).join(" · "), sitePanel(site, detail, state, moment, wasUnfolded));
   if (route) showPanel(route.name, "", routePanel(route, state, moment));
+  if (isChoiceNew && !panel.hidden) reveal(site);
+  isChoiceNew = false;
   drawnVersion = version;
   document.body.dataset.shown = `${state.as_of} ${moment.minutes}`;
 }

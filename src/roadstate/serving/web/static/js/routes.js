@@ -47,6 +47,9 @@ export class RouteList {
 function diagram(route, state, chart, minutes) {
   const length = route.ends.at(-1);
   const y = (distance) => DIAGRAM_HEIGHT * (1 - distance / length);
+  const worst = state.classes.length - 1;
+  const jams = route.moments.flatMap((moment) => moment.values.filter((_, place) => moment.codes[place] === worst));
+  const fastestJam = Math.max(1, ...jams);
   const cells = route.moments.slice(1).map((moment, before) => {
     const x = chart.x(route.moments[before].minutes);
     return moment.codes.map((code, place) => {
@@ -54,7 +57,9 @@ function diagram(route, state, chart, minutes) {
       const top = y(route.ends[place]);
       const box = { x, y: top, width: chart.x(moment.minutes) - x, height: y(route.ends[place - 1] ?? 0) - top };
       const tip = `${moment.clock} ${amount(moment.values[place], state.quantity, moment.minutes > 0)}`;
-      return code >= 0 && svg("rect", { class: kind, "shape-rendering": "crispEdges", ...box }, svg("title", {}, tip));
+      // The slower a jam, the deeper its colour, which shows the waves within it.
+      const opacity = code === worst && moment.minutes <= 0 && 1 - (0.45 * moment.values[place]) / fastestJam;
+      return code >= 0 && svg("rect", { class: kind, opacity, "shape-rendering": "crispEdges", ...box }, svg("title", {}, tip));
     });
   });
   const distance = (at) => svg("text", { x: LEFT - 5, y: y(at) + 4, "text-anchor": "end" }, String(+at.toFixed(1)));
