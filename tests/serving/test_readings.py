@@ -8,6 +8,7 @@ import pytest
 
 import roadstate
 from roadstate.serving.history import window
+from tests.serving.conftest import fit
 
 MORNING = 8 * 288 + 96
 """08:00 on the second Tuesday."""
@@ -100,6 +101,15 @@ def test_a_correction_replaces_the_reading_even_in_another_layout(start, speeds)
     assert client.stored(1).speed_mph.tolist() == [[50]]
     client.deliver(pd.DataFrame({"time": ["2024-04-09 08:05"], "sim-01": [61.5]}))
     assert client.stored(1).speed_mph.tolist() == [[61.5]]
+
+
+def test_a_format_whose_latest_row_wins_whole_does_so_across_requests(start, surfaces, tmp_path):
+    client = start(fit(surfaces.data, tmp_path / "plain", "persistence"))
+    row = {"station_UID": "A", "road_grip_koef": 0.8, "road_surface": 0}
+    client.deliver(pd.DataFrame([row | {"timestamp": "2022-01-16 18:05", "air_temp_C": -2, "road_temp_C": -3}]))
+    client.deliver(pd.DataFrame([row | {"timestamp": "2022-01-16 18:15", "air_temp_C": None, "road_temp_C": -4}]))
+    stored = client.stored(1).numbers
+    np.testing.assert_array_equal([stored["air_temp_c"][0, 0], stored["road_temp_c"][0, 0]], [np.nan, -4])
 
 
 def test_a_feed_that_resends_its_last_minutes_is_right(start, fitted):

@@ -1,5 +1,6 @@
 """The command that keeps a model in service."""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -55,4 +56,6 @@ def serve(
         say(service.outlook.notes if service.outlook else ())
         say([] if tiles else ["The map has no streets. --tiles osm has the browser fetch OpenStreetMap's."])
         say([f"Serving {service.model_name} at {address} until Ctrl-C."])
+        # While a forecast is made, a thread that answers a reader waits this long for each of its turns.
+        sys.setswitchinterval(0.001)
         web_server(service).run([listener])

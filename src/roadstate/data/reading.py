@@ -38,8 +38,8 @@ __all__ = ["ReadOptions", "data_files", "read", "read_known"]
 
 NO_FLAGS = ReadOptions()
 _PROSE = re.compile(r"[.~_]|(.*[-_ ])?(readme|licen[cs]e|credits?|contents|notice|notes)\b", re.IGNORECASE)
-_SITES_FILE = re.compile(r"(sites|.*_identification)\.", re.IGNORECASE)
-_GRAPH_FILE = re.compile(r"(.*[-_])?(distances?|adjacency|adj)([-_].*)?\.", re.IGNORECASE)
+SITES_FILE = re.compile(r"(sites|.*_identification)\.", re.IGNORECASE)
+GRAPH_FILE = re.compile(r"(.*[-_])?(distances?|adjacency|adj)([-_].*)?\.", re.IGNORECASE)
 
 
 def read(
@@ -118,7 +118,7 @@ def data_files(folder: Path) -> list[Path]:
 
     with faults_of(folder.name):
         top = tables("*")
-        describing = all(_SITES_FILE.match(path.name) or _GRAPH_FILE.match(path.name) for path in top)
+        describing = all(SITES_FILE.match(path.name) or GRAPH_FILE.match(path.name) for path in top)
         return tables("**/*") if describing else top
 
 
@@ -136,11 +136,11 @@ def _read_files(paths: list[Path], context: Context, folder: Path | None = None)
     for path in paths:
         if folder and path.resolve() in flagged:
             continue
-        if len(paths) > 1 and _GRAPH_FILE.match(path.name):
+        if len(paths) > 1 and GRAPH_FILE.match(path.name):
             context.note(f"Left out {path.name}, which by its name holds the roads' graph.")
             continue
         for table in open_tables(path, context):
-            if _SITES_FILE.match(path.name) and len(paths) > 1:
+            if SITES_FILE.match(path.name) and len(paths) > 1:
                 listings.append(sheet_of(*recognise(table), context))
             else:
                 sheet = vantaa_sheet(table, context) or plain_sheet(table, context)

@@ -103,9 +103,9 @@ class Outlook:
 
     def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """What `make` gives, made once for all the clients that ask."""
-        if key in self._cache:
-            return self._cache[key]
-        value = make()
-        if len(self._cache) < MOST_CACHED:
-            self._cache[key] = value
+        if (known := self._cache.get(key)) is not None:
+            return known
+        if len(self._cache) >= MOST_CACHED:
+            self._cache.clear()
+        value = self._cache[key] = make()
         return value

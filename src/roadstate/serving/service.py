@@ -29,6 +29,9 @@ from roadstate.serving.past import DAY_S
 from roadstate.serving.scoring import score_arrivals
 from roadstate.serving.store import Store, StoreError
 
+BULK_BYTES = 16_000_000
+"""A larger body is read with the window let go, so that the two are never in memory together."""
+
 
 @dataclass(frozen=True)
 class Receipt:
@@ -117,6 +120,8 @@ class Service:
     def receive(self, body: Body, frames: Path | None, sites: Path | None = None, forecast: bool = True) -> Receipt:
         """Store a body's readings. Without `forecast`, that waits for `catch_up`."""
         with self._update():
+            if forecast and len(body.content) > BULK_BYTES:
+                self._window = None
             with self._intake(self.options | {"sites": self.options.get("sites") or sites}) as intake:
                 table = intake.add_body(body, frames)
             if forecast and self._draft.pending:

@@ -1,17 +1,14 @@
 """Readings from the files that appear or change under a path."""
 
-import re
 import threading
 from pathlib import Path
 
 from roadstate.data import limits
-from roadstate.data.reading import data_files
+from roadstate.data.reading import GRAPH_FILE, SITES_FILE, data_files
 from roadstate.errors import RoadstateError, one_line
 from roadstate.serving.history.bodies import Body
 from roadstate.serving.service import Service
 from roadstate.serving.store import StoreError
-
-_SITES_FILE = re.compile(r"(sites|.*_identification)\.", re.IGNORECASE)
 
 
 def stamp(path: Path) -> str | None:
@@ -37,8 +34,9 @@ class Watcher:
         if not self.path.exists():
             raise RoadstateError(f"The watched path {self.path} is gone.")
         paths = data_files(self.path) if self.path.is_dir() else [self.path]
-        sites = next((path for path in paths if _SITES_FILE.match(path.name)), None)
-        before, self._seen = self._seen, {path: stamp(path) for path in paths if path != sites}
+        sites = next((path for path in paths if SITES_FILE.match(path.name)), None)
+        before = self._seen
+        self._seen = {path: stamp(path) for path in paths if path != sites and not GRAPH_FILE.match(path.name)}
         for path in before.keys() - self._seen.keys():
             self.service.problems.clear(str(path))
         for path, now in self._seen.items():

@@ -45,7 +45,7 @@ class Merger:
         contested: dict[int, np.ndarray] = {}
         for step in catalogue.steps(table, [self._frame_number(path) for path in table.frame_paths]):
             old = load_step(self.store, step.time, len(catalogue.sites))
-            is_new = self._write(step, old)
+            is_new = self._write(step.over(old) if old else step, old)
             # A feed that sends its last hour each time repeats most steps. A lone step may be another lane.
             if is_new or len(times) == 1 or step.time in inherited:
                 fed.append(step.time)
@@ -62,11 +62,10 @@ class Merger:
         return known or self.store.write("INSERT INTO frames VALUES (NULL, ?)", path)
 
     def _write(self, step: Step, old: Step | None) -> bool:
-        """Lay a step over the stored one, and tell whether that changed anything."""
-        merged = step.over(old) if old else step
-        if old and merged.equals(old):
+        """Store a step in place of the old one, and tell whether that changed anything."""
+        if old and step.equals(old):
             return False
-        save_step(self.store, merged, self.now)
+        save_step(self.store, step, self.now)
         self.changed.add(step.time)
         return True
 
@@ -84,4 +83,6 @@ class Merger:
             old = load_step(self.store, step.time, len(catalogue.sites))
             if old and step.time not in contested:
                 sites = sites & ~old.present
-            self._write(step.only(sites), old)
+            sites = sites & step.heard
+            combined = step.without(~sites)
+            self._write(combined.over(old.without(sites)) if old else combined, old)

@@ -52,11 +52,11 @@ class Step:
         """[S] bool: the sites that have reported."""
         return self.present | self.layers.get(HEARD, False) | self.layers.get(ZEROS, False)
 
-    def only(self, sites: np.ndarray) -> "Step":
-        """The step with no values but those of the sites that are marked."""
+    def without(self, sites: np.ndarray) -> "Step":
+        """The step with no values at the sites that are marked. Their frames stay."""
         layers = {name: layer.copy() for name, layer in self.layers.items()}
-        for layer in layers.values():
-            layer[~sites] = blank(layer.dtype)
+        for name in layers.keys() - {FRAME, HEARD}:
+            layers[name][sites] = blank(layers[name].dtype)
         return replace(self, layers=layers)
 
     def over(self, older: "Step") -> "Step":

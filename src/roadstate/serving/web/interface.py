@@ -70,7 +70,7 @@ def interface(service: Service, metrics: Metrics) -> APIRouter:
         return receipt
 
     @router.get("/forecasts", summary="The table of `predict --latest`")
-    def forecasts(
+    async def forecasts(
         format: Literal["json", "csv", "geojson"] = "json",
         time: Annotated[datetime | None, Query(description="The forecast that was issued at an earlier step.")] = None,
     ) -> Response:
@@ -78,12 +78,12 @@ def interface(service: Service, metrics: Metrics) -> APIRouter:
         outlook = service.outlook
         sites = outlook.sites if outlook else ()
         if time:
-            content = encoded(_kept_table(outlook, time), sites, format)
+            content = await run_in_threadpool(lambda: encoded(_kept_table(outlook, time), sites, format))
         elif outlook is None:
             content = encoded(_EMPTY, sites, format)
         else:
-            is_stale = service.freshness(outlook).is_stale
-            issue = outlook.issue
+            # Encoded once for each update, and so not worth the wait for a thread.
+            is_stale, issue = service.freshness(outlook).is_stale, outlook.issue
             content = outlook.cached(
                 (format, is_stale), lambda: encoded(issue.stale_table if is_stale else issue.table, sites, format)
             )
