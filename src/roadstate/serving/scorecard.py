@@ -17,6 +17,8 @@ from roadstate.tasks.scores import measures
 LEAST_S = 6 * 3600
 """No model is judged on the forecasts of a shorter time than this."""
 ERROR_MARGIN = 1.02
+LEAST_ERROR = 0.05
+"""Forecasts are kept to one decimal, so a smaller difference may be rounding."""
 F1_MARGIN = 0.02
 ACCURACY_MARGIN = 0.005
 """Where a class is rare, a few wrong answers move macro-F1 far. So accuracy must be lower too."""
@@ -50,8 +52,10 @@ def _row(sums: np.ndarray, quantity: ShownValue) -> dict[str, Any] | None:
 
 def _shortfall(baseline: dict[str, Any], unit: str) -> str | None:
     model = baseline["model"]
-    if baseline["mae"] is not None and round(model["mae"], 1) > ERROR_MARGIN * round(baseline["mae"], 1):
-        return f"an error of {model['mae']:.1f} {unit} against {baseline['mae']:.1f}"
+    if baseline["mae"] is not None and model["mae"] > max(
+        ERROR_MARGIN * baseline["mae"], baseline["mae"] + LEAST_ERROR
+    ):
+        return f"an error of {model['mae']:.2f} {unit} against {baseline['mae']:.2f}"
     if baseline["macro_f1"] is None or model["accuracy"] >= baseline["accuracy"] - ACCURACY_MARGIN:
         return None
     if model["macro_f1"] < baseline["macro_f1"] - F1_MARGIN:
