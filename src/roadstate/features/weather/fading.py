@@ -6,7 +6,6 @@ The reach makes an answer the same whether it is worked out from the whole recor
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import lfilter
 
 UNSEEN = 0.01
 """The weight of a reading of 0 in every mean, which thereby is 0 where nothing has been read."""
@@ -46,6 +45,8 @@ class Fading:
 
     def sum(self, values: np.ndarray, hours: float) -> np.ndarray:
         """Along the first axis. In double precision, so that what is past the reach cancels cleanly."""
+        from scipy.signal import lfilter
+
         keep = np.exp(-self.step_h / hours)
         inflow = values.astype(np.float64)
         inflow[self.reach :] -= keep**self.reach * inflow[: -self.reach]

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
 
 from roadstate.data.types import TimeTable
 from roadstate.errors import RoadstateError
@@ -47,6 +46,8 @@ class Number:
     @classmethod
     def fit(cls, name: str, values: np.ndarray) -> Self | None:
         """From the training rows [N]. None if the field never varies there."""
+        from scipy.special import ndtri
+
         known = values[np.isfinite(values)]
         if not len(known) or known.min() == known.max():
             return None

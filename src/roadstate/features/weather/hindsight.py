@@ -7,11 +7,10 @@ are blurred to the error of a short-range forecast. A score that rests on them i
 from dataclasses import replace
 
 import numpy as np
-from scipy.signal import lfilter
 
 from roadstate.data.forecasts.channels import channel_name, forecast_channels
 from roadstate.data.types import TimeTable
-from roadstate.features.weather.fading import mean_of_known, shifted
+from roadstate.features.weather.fading import Fading, mean_of_known, shifted
 from roadstate.features.weather.record import Record
 from roadstate.features.weather.temperature import temperature_now
 
@@ -28,7 +27,7 @@ def _wandering(record: Record, hours: float, random: np.random.Generator) -> np.
     keep = np.exp(-record.schema.fading.step_h / hours)
     noise = random.standard_normal(record.data.grid.shape, np.float32)
     noise[1:] *= np.sqrt(1 - keep**2)
-    return lfilter([1], [1, -keep], noise, axis=0).astype(np.float32)
+    return Fading(record.schema.fading.step_h, len(noise)).sum(noise, hours).astype(np.float32)
 
 
 def _temperatures(

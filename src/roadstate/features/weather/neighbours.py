@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from scipy import sparse
 
 from roadstate.data.types import TimeTable
 from roadstate.features.weather.fields import Column
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 NEAREST, AROUND, UPWIND = 6, 16, 6
 """The count of sites in each ring."""
@@ -19,12 +21,14 @@ SITES_AT_ONCE = 1024
 class Ring:
     """Some other sites for each site of a table, the closer with the more weight."""
 
-    weights: sparse.csr_array
+    weights: "sparse.csr_array"
     """[S, S]"""
 
     @classmethod
     def of(cls, members: np.ndarray, numbers: np.ndarray) -> Self:
         """From the model's ring [sites, k], for a table whose sites have these `numbers` in it. A new site has none."""
+        from scipy import sparse
+
         place = np.full(len(members) + 1, -1)
         place[numbers] = np.arange(len(numbers))
         place[0] = -1
