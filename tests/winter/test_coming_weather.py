@@ -193,3 +193,17 @@ def test_predict_takes_the_file_and_gives_it_as_a_reason(folder, today, hourly, 
 def test_a_model_that_cannot_use_a_forecast_says_so(model, prepared):
     with pytest.raises(RoadstateError, match="cannot use a weather forecast"):
         replace(model, supplements={}).with_forecast(prepared.data, "any.csv")
+
+
+def test_fit_learns_from_an_archive_and_keeps_its_gains_in_a_refit(readings, tmp_path):
+    few = readings[readings.site.isin(["S0", "S1"])][:1200]
+    hours = few[(few.site == "S0") & (few.time.dt.minute == 0)][["time", "air_temp_c"]]
+    runs = [hours[start : start + 12].assign(issued=hours.time.iloc[start]) for start in range(0, len(hours), 6)]
+    pd.concat(runs).to_csv(tmp_path / "archive.csv", index=False)
+    brief = {"epochs": 1, "min_steps": 5, "members": 1, "rounds": 3}
+    fitted = roadstate.fit(few, tmp_path / "model", settings=brief, refit=True, forecast=tmp_path / "archive.csv")
+    model = roadstate.load(tmp_path / "model")
+    assert model.task.fields() == ("air_temp_c", "precipitation_mm", "road_temp_c")
+    assert (model.supplements["coming-weather"].gains.risk[1:] != 1).all()
+    assert "archive.csv has no dew_point_c and no precipitation_mm, and is used without." in fitted.notes
+    assert roadstate.predict(model, few, latest=True).table()["road_temp_c"].is_not_null().all()

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -14,6 +14,7 @@ from roadstate.models.registry import MODELS
 if TYPE_CHECKING:
     from roadstate.evaluation.spells import SpellScores
     from roadstate.models.model import Model
+    from roadstate.reporting.views.timed import TimeViews
 
 PretrainedChanges = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="For `pretrained`: horizons_min or holidays.")
@@ -48,7 +49,7 @@ def _show(rows: list[dict[str, Any]], spells: "SpellScores | None", model: "Mode
             if listed(scores):
                 typer.echo(f"  {name}: {listed(scores)}")
     if spells:
-        say([spells.sentence(views_of(model.task).trouble)])
+        say([spells.sentence(cast("TimeViews", views_of(model.task)).trouble)])
 
 
 @reads_data

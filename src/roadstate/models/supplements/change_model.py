@@ -15,9 +15,9 @@ from roadstate.training.device import device, load_weights, weights_bytes
 from roadstate.training.loop import Descent, descend
 from roadstate.training.samplers import DescentSettings, epoch_batches, rate_factor
 
-TRAINING = DescentSettings(epochs=6, batch_size=512, lr=5e-3, weight_decay=0.1, min_steps=200)
+TRAINING = DescentSettings.parse({"epochs": 6, "batch_size": 512, "lr": 5e-3, "weight_decay": 0.1, "min_steps": 200})
 WIDTH = 128
-FORESTS = ForestSettings(lr=0.12, rounds=250, leaf_samples=100, tree_feature_share=0.3, bins=63)
+FORESTS = ForestSettings.parse({"lr": 0.12, "rounds": 250, "leaf_samples": 100, "tree_feature_share": 0.3, "bins": 63})
 HUBER = {"objective": "huber", "alpha": 0.7}
 WEIGHTS = "weights.safetensors"
 FOREST_FILE = "forest-{}.txt"

@@ -24,7 +24,9 @@ from roadstate.tasks.samples import Samples
 from roadstate.tasks.sampling import at_most, undersample
 from roadstate.tasks.surface.task import SurfaceTask
 
-FORESTS = ForestSettings(lr=0.06, rounds=100, leaves=15, leaf_samples=100, feature_share=0.5, l2=50, bins=63)
+FORESTS = ForestSettings.parse(
+    {"lr": 0.06, "rounds": 100, "leaves": 15, "leaf_samples": 100, "feature_share": 0.5, "l2": 50, "bins": 63}
+)
 PER_CLASS, VALIDATION_SAMPLES = 25_000, 50_000
 FEWEST_SAMPLES = 100
 MOST_GAIN = 2.5
