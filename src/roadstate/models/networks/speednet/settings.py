@@ -9,7 +9,7 @@ from roadstate.training.samplers import DescentSettings
 class SpeednetSettings(DescentSettings, PredictorSettings):
     """A sample is one site at one step."""
 
-    epochs: NonNegativeInt = 20
+    epochs: NonNegativeInt = 10
     epoch_share: float = Field(0.25, gt=0, le=1)
     epoch_samples: PositiveInt | None = 1_200_000
     batch_size: PositiveInt = 3000
