@@ -1,5 +1,6 @@
 """From logits to probabilities, labels and warnings. All of it is fitted on validation data, by horizon."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Self
@@ -64,6 +65,15 @@ def _usual_weights(counts: np.ndarray) -> np.ndarray:
     return np.clip((counts[0] + 1) / (counts + 1), 1 / 25, 25) ** 0.4
 
 
+def _trusted_weights(probabilities: np.ndarray, labels: np.ndarray, usual: np.ndarray) -> np.ndarray:
+    """Between the `usual` weights and the fitted ones, nearer to the latter the more samples a class has."""
+    sizes = np.bincount(labels, minlength=len(usual))
+    free = sizes >= ENOUGH
+    evidence = np.minimum(sizes, sizes[0]) * free
+    trust = evidence / (evidence + TRUSTED)
+    return _fit_weights(probabilities, labels, free) ** trust * usual ** (1 - trust)
+
+
 def onset_risk(probabilities: np.ndarray) -> np.ndarray:
     """The chance of any class but the first, which is the clear road."""
     return np.minimum(reduce(np.add, np.moveaxis(probabilities[..., 1:], -1, 0)), 1)
@@ -96,7 +106,7 @@ class Calibration:
         )
 
     @classmethod
-    def fit(cls, logits: np.ndarray, labels: np.ndarray, counts: np.ndarray | None, rescale: bool = True) -> Self:
+    def fit(cls, logits: np.ndarray, labels: np.ndarray, counts: np.ndarray | None) -> Self:
         """From logits [N, H, K], labels [N, H] and the training classes [H, K]. Without those, only the temperature."""
         fitted = cls.plain(*logits.shape[1:])
         for horizon, column in enumerate(labels.T):
@@ -105,13 +115,19 @@ class Calibration:
                 continue
             sizes = np.bincount(truth, minlength=part.shape[1])
             free = (sizes >= ENOUGH) & (counts is not None)
-            if rescale:
-                fitted.scale[horizon], fitted.bias[horizon] = _fit_scale(part, truth, free)
+            fitted.scale[horizon], fitted.bias[horizon] = _fit_scale(part, truth, free)
             if counts is not None:
-                found = _fit_weights(softmax(part * fitted.scale[horizon] + fitted.bias[horizon]), truth, free)
-                evidence = np.minimum(sizes, sizes[0]) * free
-                trust = evidence / (evidence + TRUSTED)
-                fitted.weights[horizon] = found**trust * _usual_weights(counts[horizon]) ** (1 - trust)
+                probabilities = softmax(part * fitted.scale[horizon] + fitted.bias[horizon])
+                fitted.weights[horizon] = _trusted_weights(probabilities, truth, _usual_weights(counts[horizon]))
+        return fitted
+
+    @classmethod
+    def fit_decision(cls, logits: np.ndarray, labels: np.ndarray, start: Sequence[float]) -> Self:
+        """Leave the probabilities alone, and move the class weights from `start` as far as the samples support."""
+        fitted = cls.plain(*logits.shape[1:])
+        for horizon, column in enumerate(labels.T):
+            part, truth = logits[column >= 0, horizon], column[column >= 0]
+            fitted.weights[horizon] = _trusted_weights(softmax(part), truth, np.array(start)) if len(truth) else start
         return fitted
 
     def with_alarms(self, probabilities: np.ndarray, labels: np.ndarray, current: np.ndarray) -> Self:

@@ -24,6 +24,8 @@ from roadstate.training.calibration import Calibration
 
 SHIPPED = Path(__file__).with_name("shipped")
 FARTHEST_MIN = 24 * 60
+CLASS_WEIGHTS = (1, 1.7, 3)
+"""The decision rule for `low`, `moderate` and `high`, until validation data moves it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,7 +126,7 @@ class Speednet(Predictor):
 
     def fit_calibration(self, logits: np.ndarray, labels: np.ndarray, counts: np.ndarray | None) -> Calibration:
         """Only the decision rule, so that the probabilities stay those of the speed's distribution."""
-        return Calibration.fit(logits, labels, counts, rescale=False)
+        return Calibration.fit_decision(logits, labels, CLASS_WEIGHTS)
 
     def files(self) -> Files:
         return record_files(_Stored(self.pretrained, self.tuned), "speednet")

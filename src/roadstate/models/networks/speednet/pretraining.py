@@ -12,15 +12,13 @@ from roadstate.features.speednet.record import DAY_S, Record
 from roadstate.models.networks.speednet.cities import BATCH_CELLS, EPISODE_BATCHES, EPISODES, City, city_batches
 from roadstate.models.networks.speednet.descent import train
 from roadstate.models.networks.speednet.module import Size, new_weights
-from roadstate.models.networks.speednet.predictor import Shipped, Speednet
+from roadstate.models.networks.speednet.predictor import CLASS_WEIGHTS, Shipped, Speednet
 from roadstate.models.networks.speednet.settings import SpeednetSettings
 from roadstate.tasks.congestion.task import CongestionTask
 from roadstate.tasks.timeline import span_samples
 from roadstate.training.calibration import Calibration
 
 HORIZONS_MIN = (5, 15, 30, 60, 180, 1440)
-CLASS_WEIGHTS = (1, 1.3, 1.5)
-"""The decision rule for `low`, `moderate` and `high`."""
 ALARM_DAYS = 7
 ALARM_STRIDE = 5
 
