@@ -70,6 +70,7 @@ def train(
     seed: int,
     validate: Callable[[dict[str, np.ndarray]], dict[str, float]] | None = None,
     checkpoint: Path | None = None,
+    average_decay: float | None = None,
 ) -> tuple[dict[str, np.ndarray], Curve]:
     """The weights after training, and the scores by epoch."""
     module = SpeedModule(weights, settings.dropout).to(device())
@@ -91,6 +92,7 @@ def train(
         rate=partial(rate_factor, settings),
         validate=score,
         keep=settings.keep,
+        average_decay=average_decay,
         bfloat16=has_bfloat16(),
     )
     curve = descend(descent, seed, checkpoint)

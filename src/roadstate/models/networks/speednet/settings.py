@@ -14,7 +14,8 @@ class SpeednetSettings(DescentSettings, PredictorSettings):
     epoch_samples: PositiveInt | None = 1_200_000
     batch_size: PositiveInt = 3000
     """At most. Little data is trained on in smaller batches."""
-    lr: PositiveFloat = 2e-3
+    lr: PositiveFloat = 3e-3
+    """On five million samples or more. On fewer it is lower, down to a quarter."""
     weight_decay: NonNegativeFloat = 0.05
     warmup: float = Field(0.03, ge=0, le=1)
     dropout: float = Field(0, ge=0, lt=1)

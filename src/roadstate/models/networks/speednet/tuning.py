@@ -23,6 +23,10 @@ from roadstate.tasks.samples import Samples
 from roadstate.tasks.timed import TimeTask
 
 SURVEYED_DAYS = 84
+AVERAGE_DECAY = 0.998
+FULL_RATE_SAMPLES = 5_000_000
+LEAST_RATE = 0.25
+"""With fewer samples than FULL_RATE_SAMPLES the learning rate falls, down to this share of it."""
 SHORTEST_S = 12 * 3600
 """Of readings in the training span."""
 
@@ -95,7 +99,10 @@ def tune(job: Job) -> Fit:
 
     start = shipped().weights
     weights = start | _local_weights(start, roads, settings)
-    weights, curve = train(weights, settings, sampler.epoch, job.seed, validation and validation.scores, job.checkpoint)
+    gentleness = np.clip((sampler.samples / FULL_RATE_SAMPLES) ** 0.5, LEAST_RATE, 1)
+    gentler = settings.model_copy(update={"lr": settings.lr * float(gentleness)})
+    validate = validation.scores if validation else None
+    weights, curve = train(weights, gentler, sampler.epoch, job.seed, validate, job.checkpoint, AVERAGE_DECAY)
 
     first = job.first.tuned if isinstance(job.first, Speednet) else None
     share = first.share if first else 1.0
