@@ -4,5 +4,7 @@ pretrain:
   # To compare settings, name a city here. It is not trained on, and its validation span is scored.
   held_out: null
   size: {state: 48, cell: 96, sent: 16, hidden: 64, head: 48, blocks: 3}
-  settings: {epochs: 50, lr: 0.005, weight_decay: 0.02}
+  rounds:
+    - {epochs: 50, lr: 0.005, weight_decay: 0.02}
+    - {epochs: 20, lr: 0.002, weight_decay: 0.02}
   seed: 0

@@ -45,15 +45,15 @@ def validation_errors(predictor: Speednet, name: str) -> dict[str, float]:
 def main() -> None:
     params = yaml.safe_load(PARAMS.read_bytes())["pretrain"]
     cities = {name: share for name, share in params["cities"].items() if name != params["held_out"]}
-    settings = SpeednetSettings.parse(params["settings"])
+    rounds = [SpeednetSettings.parse(settings) for settings in params["rounds"]]
     tables = [training_span(name) for name in cities]
-    shipped = pretrain(tables, list(cities.values()), settings, Size(**params["size"]), params["seed"])
+    shipped = pretrain(tables, list(cities.values()), rounds, Size(**params["size"]), params["seed"])
     with atomic_folder(OUT) as draft:
         save_record(shipped, draft / "pretrained")
     metrics: dict[str, object] = {"samples": shipped.samples}
     metrics |= {"last_times": {table.about.name: str(table.times[-1]) for table in tables}}
     if params["held_out"]:
-        metrics |= validation_errors(Speednet(settings, shipped.weights), params["held_out"])
+        metrics |= validation_errors(Speednet(SpeednetSettings(), shipped.weights), params["held_out"])
     write_text(OUT.with_suffix(".json"), json.dumps(metrics, indent=1) + "\n")
 
 

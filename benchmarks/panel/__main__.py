@@ -26,7 +26,7 @@ ROWS = (
     Row("pretrained", HOUR),
     *(Row(model, span) for span in DAYS for model in MODELS),
     Row("speednet", "all", NO_COVARIATES),
-    *(Row(model, "all", DAY_AHEAD) for model in ("pretrained", "usual")),
+    *(Row(model, "all", DAY_AHEAD) for model in ("pretrained", "speednet", "usual")),
 )
 
 

@@ -63,4 +63,4 @@ def with_warning():
 
 @pytest.fixture(scope="session")
 def fitted(with_warning):
-    return fit_speednet(with_warning, (15, 30, 60, 1440), epochs=3, min_steps=150, lr=0.005)
+    return fit_speednet(with_warning, (15, 30, 60, 1440), epochs=3, min_steps=150, lr=0.015)

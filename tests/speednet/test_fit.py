@@ -34,6 +34,15 @@ def test_an_absent_covariate_is_named(fitted, with_warning):
         roadstate.predict(fitted, with_warning.without("sign"), latest=True)
 
 
+def test_a_feed_of_speeds_alone_is_answered_where_only_the_flow_is_lacking(fitted, pretrained, with_warning):
+    tuned = fitted.predictor.tuned
+    roads = replace(tuned.roads, covariates=tuple(replace(one, channel="flow") for one in tuned.roads.covariates))
+    model = replace(fitted, predictor=replace(fitted.predictor, tuned=replace(tuned, roads=roads)))
+    answers, plain = (roadstate.predict(one, with_warning.without("sign"), latest=True) for one in (model, pretrained))
+    np.testing.assert_allclose(answers.quantiles[:, :3], plain.quantiles, atol=1e-3)
+    assert any("fitted with flow" in note for note in answers.notes())
+
+
 def test_keeps_its_usual_day_and_updates_it_from_the_file(fitted, road):
     def tomorrow_at_eight(table):
         table = replace(table, numbers=table.numbers | {"sign": np.zeros(table.grid.shape, np.float32)})

@@ -12,9 +12,13 @@ import roadstate
 from roadstate.data.types import Site
 from roadstate.errors import RoadstateError
 from roadstate.features.speednet import groups
+from roadstate.models.networks.speednet import cities
 from roadstate.models.networks.speednet.distribution import chance_below, class_logits, put_in_order
+from roadstate.models.networks.speednet.module import Size
 from roadstate.models.networks.speednet.network import LEVELS
-from roadstate.models.networks.speednet.predictor import SHIPPED
+from roadstate.models.networks.speednet.predictor import SHIPPED, Speednet
+from roadstate.models.networks.speednet.pretraining import pretrain
+from roadstate.models.networks.speednet.settings import SpeednetSettings
 
 
 def speeds_at(model, table, step=-1):
@@ -142,6 +146,27 @@ def test_the_distribution_passes_through_its_quantiles():
 def test_pretrained_refuses_in_one_line(road, settings, step_s, message):
     with pytest.raises(RoadstateError, match=message):
         roadstate.predict(roadstate.load("pretrained", settings), road(2, step_s=step_s))
+
+
+def test_pretrained_is_not_scored_on_what_it_learned_from(pretrained, road):
+    table = road(3, sites=2)
+    in_2012 = table.times - table.times[0] + np.datetime64("2012-05-22")
+    sites = (replace(table.sites[0], id="773869"), table.sites[1])
+    # METR-LA's first sensor, until its training span ends at 07:05 on the second day.
+    assert roadstate.evaluate(pretrained, replace(table, times=in_2012, sites=sites)).left_out == 96 + 29
+    assert roadstate.evaluate(pretrained, replace(table, sites=sites)).left_out == 0
+
+
+def test_pretraining_from_nothing_beats_persistence(pretrained, road, monkeypatch):
+    monkeypatch.setattr(cities, "EPISODES", 10)
+    monkeypatch.setattr(cities, "BATCH_CELLS", 300)
+    table = road(10, step_s=300)
+    settings = SpeednetSettings(epochs=1, lr=0.02)
+    made = pretrain([table.during(slice(9 * 288))], [1], [settings, settings], Size(16, 32, 8, 16, 16, 1))
+    cells = np.arange(9 * 288 * 4, table.grid.size - 12 * 4)
+    truth = pretrained.task.target_values(table, cells)[:, -1]
+    median = Speednet(settings, made.weights).predict(pretrained.task, table, cells).quantiles[:, -1, 1]
+    assert np.abs(median - truth).mean() < 0.8 * np.abs(table.speed_mph.take(cells) - truth).mean()
 
 
 def test_the_command_needs_neither_a_fit_nor_torch(road, tmp_path):

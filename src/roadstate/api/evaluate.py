@@ -47,7 +47,7 @@ def _score_span(model: Model, data: TimeTable, test_from: str | None, until: str
     model.check(data)
     samples = model.task.labelled_samples(data)
     samples = samples[data.grid.step_of(samples.index) >= span.start]
-    seen = model.task.was_seen(model.training.seen, data, samples.index)
+    seen = model.was_seen(data, samples.index)
     if seen.any() and seen.all():
         raise RoadstateError(
             f"The model was fitted on all {len(samples):,} samples of {data.about.name}"

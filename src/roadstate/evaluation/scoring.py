@@ -130,7 +130,7 @@ def unseen_samples(model: Model, data: Any) -> tuple[Samples, int]:
     samples = model.task.labelled_samples(data)
     if not len(samples):
         raise RoadstateError(f"{data.about.name} has no labels to score against. For answers alone, use predict.")
-    seen = model.task.was_seen(model.training.seen, data, samples.index)
+    seen = model.was_seen(data, samples.index)
     if seen.all():
         raise RoadstateError(
             f"The model was fitted on all {len(samples):,} samples of {data.about.name}. Evaluate it on other data."

@@ -43,7 +43,7 @@ class Values:
             return None
         steps = steps or slice(data.grid.span(index).start, None)
         others = data.grid.later(np.flatnonzero(task.codes(data)[steps] < 0), steps.start)
-        others = others[~task.was_seen(model.training.seen, data, others)]
+        others = others[~model.was_seen(data, others)]
         start = _last_readings(values) if task.scores_gaps else values
         is_ahead = np.array(task.horizons_min) > 0
 

@@ -79,6 +79,10 @@ class Model:
         """The model that answers for this data: itself, unless it takes its step from the data."""
         return self
 
+    def was_seen(self, data: Any, index: np.ndarray) -> np.ndarray:
+        """[N] bool: it learned from the sample or from its label."""
+        return self.task.was_seen(self.training.seen, data, index)
+
     def check(self, data: Any) -> None:
         """Refuse data of another kind, or that the task cannot answer for."""
         if data.task != self.task.reads:

@@ -19,6 +19,7 @@ FARTHEST = 5
 MOST_VALUES = 8
 """A category's commonest values get an input each."""
 FITTED_STEPS = 4000
+DETECTOR_CHANNELS = {"flow", "occupancy"}
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,12 @@ def fit_covariates(data: TimeTable, record: Record) -> tuple[Covariate, ...]:
         wanted += [(name, category.names[code]) for code in np.argsort(-counts, kind="stable")[:MOST_VALUES]]
     fitted = (Covariate.fit(data, record, channel, value) for channel, value in wanted)
     return tuple(covariate for covariate in fitted if covariate)
+
+
+def has_speeds_alone(covariates: tuple[Covariate, ...], data: TimeTable) -> bool:
+    """The model read nothing but the detectors' own counts beside their speeds, and this feed has only the speeds."""
+    channels = {one.channel for one in covariates}
+    return bool(channels) and channels <= DETECTOR_CHANNELS and {*data.numbers, *data.categories} == {SPEED}
 
 
 def check_covariates(covariates: tuple[Covariate, ...], data: TimeTable) -> None:

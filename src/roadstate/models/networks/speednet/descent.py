@@ -17,6 +17,7 @@ from roadstate.training.loop import Curve, Descent, descend
 from roadstate.training.samplers import rate_factor
 
 LOCAL_RATE = 2
+COVARIATE_RATE = 6
 EDGE_RATE = 15
 TIE_RATE = 4
 """Factors on the learning rate: for the weights that a fit adds, and for the choice of neighbours."""
@@ -28,6 +29,7 @@ class Optimizers(torch.optim.Optimizer):
     def __init__(self, module: SpeedModule, settings: SpeednetSettings) -> None:
         rest = dict(module.weights)
         edges = [rest.pop(name) for name in list(rest) if name == "local_edges"]
+        covariates = [rest.pop(name) for name in list(rest) if name == "local_covariates"]
         local = [rest.pop(name) for name in list(rest) if name.startswith("local")]
         ties = [rest.pop(name) for name in list(rest) if name.startswith("tie")]
         hidden = [name for name in rest if not name.endswith("bias") and name != "head_out"]
@@ -35,6 +37,7 @@ class Optimizers(torch.optim.Optimizer):
         groups = [
             {"params": list(rest.values())},
             {"params": local, "lr": settings.lr * LOCAL_RATE},
+            {"params": covariates, "lr": settings.lr * COVARIATE_RATE},
             {"params": edges, "lr": settings.lr * EDGE_RATE, "weight_decay": 0},
             {"params": ties, "lr": settings.lr * TIE_RATE, "weight_decay": 0},
         ]
@@ -90,7 +93,7 @@ def train(
         batches=batches,
         loss=loss,
         rate=partial(rate_factor, settings),
-        validate=score,
+        validate=score if validate else None,
         keep=settings.keep,
         average_decay=average_decay,
         bfloat16=has_bfloat16(),

@@ -9,7 +9,7 @@ import numpy as np
 
 from roadstate.data.types import TimeTable
 from roadstate.errors import RoadstateError
-from roadstate.features.speednet.covariates import check_covariates
+from roadstate.features.speednet.covariates import check_covariates, has_speeds_alone
 from roadstate.features.speednet.record import Record
 from roadstate.features.speednet.stretch import look_back
 from roadstate.models.networks.speednet.distribution import LOWER, UPPER, class_logits, widen
@@ -28,6 +28,15 @@ CLASS_WEIGHTS = (1, 1.7, 3)
 """The decision rule for `low`, `moderate` and `high`, until validation data moves it."""
 
 
+@dataclass(frozen=True)
+class Learned:
+    """A record that pretraining read."""
+
+    sites: tuple[str, ...]
+    span: Array
+    """[2] datetime64: its first time and its last."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Shipped:
     """What pretraining leaves in the package."""
@@ -37,6 +46,7 @@ class Shipped:
     calibration: Calibration
     """At those horizons."""
     samples: int
+    records: tuple[Learned, ...]
 
 
 def shipped() -> Shipped:
@@ -91,14 +101,23 @@ class Speednet(Predictor):
 
     def _quantiles(self, data: TimeTable, rows: np.ndarray, ahead: np.ndarray) -> Iterator[tuple[Piece, np.ndarray]]:
         record = Record.from_table(data, self.settings.holidays)
-        known = set(self.tuned.roads.sites if self.tuned else ())
-        if self.tuned:
+        known: set[str] = set()
+        if self.tuned and not has_speeds_alone(self.tuned.roads.covariates, data):
+            known = set(self.tuned.roads.sites)
             check_covariates(self.tuned.roads.covariates, data)
             for piece in known_pieces(self.tuned.roads, data, record, rows, ahead):
                 yield piece, widen(piece.quantiles(self.tuned.weights), self.tuned.widths)
         new = np.flatnonzero([site.id not in known for site in data.sites])
         for piece in new_pieces(new, data, record, rows, ahead):
             yield piece, piece.quantiles(self.pretrained)
+
+    def notes(self, data: TimeTable) -> list[str]:
+        if not (self.tuned and has_speeds_alone(self.tuned.roads.covariates, data)):
+            return []
+        lacking = " and ".join(sorted({one.channel for one in self.tuned.roads.covariates}))
+        return [
+            f"The model was fitted with {lacking}, which {data.about.name} lacks, so its pretrained weights answer."
+        ]
 
     def predict(self, task: Task, data: TimeTable, index: np.ndarray) -> Forecast:
         assert isinstance(task, CongestionTask)

@@ -32,6 +32,16 @@ class Pretrained(Model):
     def name(self) -> str:
         return PRETRAINED
 
+    def was_seen(self, data: Any, index: np.ndarray) -> np.ndarray:
+        """By the sites and the span of each record that pretraining read."""
+        step, site = data.grid.locate(index)
+        reach = np.timedelta64(max(self.task.horizons_min), "m")
+        seen = np.zeros(len(index), bool)
+        for record in shipped().records:
+            during = (data.times + reach >= record.span[0]) & (data.times <= record.span[1])
+            seen |= during[step] & np.isin([one.id for one in data.sites], record.sites)[site]
+        return seen
+
     def for_data(self, data: Any) -> Model:
         if data.task != self.task.reads:
             return self

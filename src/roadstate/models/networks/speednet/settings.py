@@ -1,5 +1,7 @@
 """What `fit` can be told about speednet."""
 
+from typing import Literal
+
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from roadstate.models.predictor import PredictorSettings
@@ -16,7 +18,8 @@ class SpeednetSettings(DescentSettings, PredictorSettings):
     """At most. Little data is trained on in smaller batches."""
     lr: PositiveFloat = 3e-3
     """On five million samples or more. On fewer it is lower, down to a quarter."""
-    weight_decay: NonNegativeFloat = 0.05
+    weight_decay: NonNegativeFloat = 0.1
+    keep: Literal["best", "last"] = "best"
     warmup: float = Field(0.03, ge=0, le=1)
     dropout: float = Field(0, ge=0, lt=1)
     covariates: bool = True
