@@ -45,6 +45,8 @@ class Window:
     """[n, S]: the last reading in mph, or the usual speed where there is none."""
     scale: np.ndarray
     """[n, S]: the mph in one unit of the network's output."""
+    hour_top: np.ndarray
+    """[n, S]: the highest speed of the last hour in mph, or infinity where over half of that hour is missing."""
 
 
 def _squash(values: np.ndarray) -> np.ndarray:
@@ -107,6 +109,11 @@ class _Steps:
         departed = stretch.departures[lagged]
         self.departures = _block_means(departed, stretch.compared[lagged])[0] * self.gain
         self.unrest = np.abs(departed[:DENSE]).mean(axis=0) * self.gain
+
+    def hour_top(self) -> np.ndarray:
+        """See `Window.hour_top`."""
+        units = max(3600 // (self.record.stride * self.record.step_s), 1)
+        return np.where(2 * self.seen[:units].sum(axis=0) >= units, self.speeds[:units].max(axis=0), np.inf)
 
     def level(self) -> Features:
         """The last reading, and its age."""
@@ -200,4 +207,4 @@ def window(stretch: Stretch, survey: Survey, steps: slice = slice(None), visible
     cells = [*at.level(), *at.last_hours(), *at.usual_day(), *at.site_and_group(), *at.fine_grain(), *at.calendar()]
     usual, known = stretch.target.at(steps)
     targets = at.targets(stretch.ahead[:, steps], usual, known)
-    return Window(_stack(cells, at.last.shape), _stack(targets, known.shape), at.last, at.scale / GAIN)
+    return Window(_stack(cells, at.last.shape), _stack(targets, known.shape), at.last, at.scale / GAIN, at.hour_top())

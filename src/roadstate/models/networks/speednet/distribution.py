@@ -33,6 +33,12 @@ def widen(quantiles: np.ndarray, widths: np.ndarray) -> np.ndarray:
     return quantiles
 
 
+def hold_below(quantiles: np.ndarray, speed: np.ndarray) -> np.ndarray:
+    """Lower the median of [LEVELS, ...] to `speed` where it is above, and the quantiles under it in proportion."""
+    lower = quantiles[: MEDIAN + 1] * (speed / np.maximum(quantiles[MEDIAN], speed))
+    return np.concatenate([lower, quantiles[MEDIAN + 1 :]])
+
+
 def chance_below(quantiles: np.ndarray, speed: np.ndarray) -> np.ndarray:
     """The distribution function. Its logit is linear between quantiles, and goes on so past the outer ones."""
     logit = np.full(quantiles.shape[1:], _LOGITS[0], np.float32)

@@ -12,7 +12,7 @@ from roadstate.errors import RoadstateError
 from roadstate.features.speednet.covariates import check_covariates, has_speeds_alone
 from roadstate.features.speednet.record import Record
 from roadstate.features.speednet.stretch import look_back
-from roadstate.models.networks.speednet.distribution import LOWER, UPPER, class_logits, widen
+from roadstate.models.networks.speednet.distribution import LOWER, UPPER, class_logits, hold_below, widen
 from roadstate.models.networks.speednet.forecasting import Piece, Roads, known_pieces, new_pieces
 from roadstate.models.networks.speednet.network import MEDIAN, multiply_adds
 from roadstate.models.networks.speednet.settings import SpeednetSettings
@@ -24,6 +24,9 @@ from roadstate.training.calibration import Calibration
 
 SHIPPED = Path(__file__).with_name("shipped")
 FARTHEST_MIN = 24 * 60
+CRAWL_SHARE = 0.2
+"""After an hour under this share of the free-flow speed, the next hour is `high`, whatever a fit has learned."""
+INSIDE_HIGH = 0.95
 CLASS_WEIGHTS = (1, 1.7, 3)
 """The decision rule for `low`, `moderate` and `high`, until validation data moves it."""
 
@@ -129,14 +132,20 @@ class Speednet(Predictor):
         places = np.full((len(rows), data.grid.sites + 1), -1, np.int32)
         places[np.searchsorted(rows, step), site] = np.arange(len(cells))
         bounds = task.bounds(data, cells).astype(np.float32)
+        crawl_mph = CRAWL_SHARE * task.free_flow(data, cells)
+        next_hour = np.flatnonzero(np.array(task.horizons_min) <= 60)[:, None]
         logits = np.empty((len(cells), len(ahead), len(task.classes)), np.float32)
         speeds = np.empty((len(cells), len(ahead), 3), np.float32)
         for piece, quantiles in self._quantiles(data, rows, ahead):
             place = places[np.searchsorted(rows, piece.now)][:, piece.columns].ravel()
             wanted = np.flatnonzero(place >= 0)
             quantiles = quantiles.reshape(*quantiles.shape[:2], -1).take(wanted, axis=2)
-            logits[place[wanted]] = class_logits(quantiles, bounds[place[wanted]].T).T
-            speeds[place[wanted]] = np.maximum(quantiles[[LOWER, MEDIAN, UPPER]], 0).T
+            answers = place[wanted]
+            crawling = np.flatnonzero(piece.window.hour_top.take(wanted) <= crawl_mph[answers])
+            held = hold_below(quantiles[:, next_hour, crawling], INSIDE_HIGH * bounds[answers[crawling], 0])
+            quantiles[:, next_hour, crawling] = held
+            logits[answers] = class_logits(quantiles, bounds[answers].T).T
+            speeds[answers] = np.maximum(quantiles[[LOWER, MEDIAN, UPPER]], 0).T
         return Forecast(logits[asked], speeds[asked])
 
     def look_back(self, task: Task) -> int:

@@ -43,7 +43,9 @@ def revive(weights: dict[str, np.ndarray], turns: Sequence[Turn]) -> dict[str, n
     module.operations = watching = _Watching()
     with torch.no_grad():
         for episode, steps in turns[:BATCHES]:
-            module({name: one.float() if one.is_floating_point() else one for name, one in episode.batch(steps).items()})
+            module(
+                {name: one.float() if one.is_floating_point() else one for name, one in episode.batch(steps).items()}
+            )
     revived = module.arrays()
     layers = _layers(blocks(weights))
     for number, (feeding, fed) in enumerate(layers):
