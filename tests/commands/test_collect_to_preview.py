@@ -13,7 +13,7 @@ import roadstate
 from roadstate.cli import app
 from roadstate.data.simulators import winter
 from roadstate.errors import RoadstateError
-from roadstate.preview import sheet as preview_sheet
+from roadstate.previews import sheet as preview_sheet
 from tests.data.digitraffic_service import Service
 
 DAYS = 4
@@ -65,7 +65,7 @@ def work(tmp_path_factory):
 
 def test_collect_fit_predict_explain_preview(work):
     store, model, out = work / "store", work / "model", work / "previews"
-    assert "frames" in roadstate.load(model).predictor.modalities
+    assert "frames" in roadstate.load(model).predictor.members()[0].modalities
     run("predict", model, store, "--latest", "--out", work / "latest.csv")
     predictions = pd.read_csv(work / "latest.csv")
     assert len(predictions) == 2 * 3
@@ -107,5 +107,5 @@ def test_stale_and_frameless_sites_get_no_preview_and_ids_stay_text(work, tmp_pa
 
 def test_previews_replace_nothing_but_previews(work):
     for taken in ("store", "model"):
-        with pytest.raises(RoadstateError, match="other files than previews"):
+        with pytest.raises(RoadstateError, match="left alone"):
             roadstate.preview(work / "model", work / "store", work / taken)
