@@ -215,3 +215,66 @@ def test_a_question_prints_the_whole_command_that_settles_it(write, tmp_path, mo
     monkeypatch.chdir(tmp_path)
     assert run(app, ["label", "my road.csv", "--out", "labels.csv"]) == 1
     assert "`roadstate label 'my road.csv' --out labels.csv --unit kmh`" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("header", "row"), [("id,carga,vmed", "1001,30,80"), ("路段,गति", "甲,50")])
+def test_the_quantities_of_one_site_are_no_sites(refusal, header, row):
+    assert "--speed-column" in refusal(each_step(header, row))
+
+
+def test_a_speed_column_named_in_another_script_needs_its_unit(load, refusal):
+    content = each_step("site,गति", "A,50")
+    assert "--unit kmh" in refusal(content, speed_column="गति")
+    assert load(content, speed_column="गति", unit="kmh").speed_mph[0, 0] == pytest.approx(31.07, abs=0.01)
+
+
+def test_counts_beside_columns_with_a_unit_of_speed_are_no_sites(load):
+    assert ids(load(each_step("v_a (km/h),v_b (km/h),q_a,q_b", "100,80,50,30"))) == ["v_a", "v_b"]
+
+
+def test_a_speed_that_its_detector_marks_as_faulty_is_missing(load):
+    data = load(each_step("site,speed_mph,detector_status", "A,60,OK", "B,5,FAULT", "C,40,No fault"))
+    assert_array_equal(data.speed_mph[0], [60, np.nan, 40])
+
+
+def test_the_lengths_of_vehicles_are_not_that_of_their_site(load):
+    data = load(each_step("site,lane,speed_mph,length_ft", "A,1,60,14", "A,2,60,16", "A,3,60,40"))
+    assert data.sites[0].length_km is None
+
+
+def test_a_loggers_row_of_sampling_methods_is_no_reading(load):
+    content = "time,air_temp,surface\n,C,\n,Avg,Smp\n2024-01-20 00:00,-3,ice\n2024-01-20 00:20,-3,dry\n"
+    assert states(load(content)) == [2, 0]
+
+
+@pytest.mark.parametrize(
+    ("title", "name"), [("Hourly volume report\n", "data.csv"), ("# Travel times\n", "data.csv"), ("", "counts.csv")]
+)
+def test_a_wide_table_whose_title_or_name_tells_of_another_quantity_is_asked_about(load, refusal, title, name):
+    content = title + each_step("1001,1002", "40,50")
+    assert "--task congestion" in refusal(content, name)
+    assert ids(load(content, name, task="congestion")) == ["1001", "1002"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "flag"),
+    [
+        ("car_speed_kmh,truck_speed_kmh", "100,80", "--speed-column car_speed_kmh"),
+        ("Prędkość,Natężenie", "60,50", "--unit kmh"),
+        ("site,speed,length_km", "A,60,1.2", "--unit kmh"),
+        ("site,V85 (km/h),count", "A,60,50", "--speed-column"),
+    ],
+)
+def test_a_doubtful_speed_is_asked_about(refusal, header, row, flag):
+    assert flag in refusal(each_step(header, row))
+
+
+@pytest.mark.parametrize(("name", "yes", "no"), [("num_obs", 5, 0), ("is_realtime", "true", "false")])
+def test_a_speed_with_no_observation_behind_it_is_missing(load, name, yes, no):
+    data = load(each_step(f"site,speed_mph,{name}", f"A,30,{yes}", f"B,65,{no}"))
+    assert_array_equal(data.speed_mph[0], [30, np.nan])
+
+
+def test_a_mark_for_a_missing_value_is_missing_in_a_field_with_no_known_range(load):
+    data = load(each_step("site,surface,salinity", "A,wet,2", "B,wet,-9999", minutes=20))
+    assert_array_equal(data.numbers["salinity"][0], [2, np.nan])

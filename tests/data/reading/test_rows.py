@@ -189,3 +189,13 @@ def test_as_of_keeps_the_zone_that_it_is_written_in(load, refusal):
 
 def test_a_part_of_a_feed_may_hold_no_usable_speed(write):
     assert not read(write(each_step("A,B", "0,0")), part=True).present.any()
+
+
+def test_a_ramp_beside_the_main_line_is_asked_about_by_its_column(refusal):
+    content = each_step("station,lane_type,speed_mph", "A,Mainline,65", "A,On Ramp,25")
+    assert "--site-column station+lane_type" in refusal(content)
+
+
+def test_streams_of_one_site_that_report_seconds_apart_are_asked_about(refusal):
+    rows = (f"A,2024-01-20 06:{m:02}:00,North,65\nA,2024-01-20 06:{m:02}:20,South,15\n" for m in range(0, 60, 5))
+    assert "--site-column site+heading" in refusal("site,time,heading,speed_mph\n" + "".join(rows))

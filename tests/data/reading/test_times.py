@@ -177,3 +177,32 @@ def test_a_reading_is_stamped_at_the_end_of_its_interval(load):
     assert str(load(long(times), stamps="start").times[0]) == "2024-01-20T00:15:00"
     both = "start_time,end_time,speed\n2024-01-20 00:00,2024-01-20 00:15,50\n"
     assert str(load(both).times[0]) == "2024-01-20T00:15:00"
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("von,bis", "{0:%F %R},{1:%F %R}"),
+        ("Date,Period", "{0:%F},{0:%R}-{1:%R}"),
+        ("Datum,van,tot", "{0:%F},{0:%R},{1:%R}"),
+        ("date,hour_ending", "{0:%F},{2}"),
+    ],
+)
+def test_an_interval_counts_at_its_end_however_it_is_written(load, header, row):
+    hours = pd.date_range("2024-01-20 20:00", periods=9, freq="h")
+    rows = (row.format(hours[n], hours[n + 1], hours[n].hour + 1) + f",{n + 1}\n" for n in range(8))
+    data = load(f"{header},speed_mph\n" + "".join(rows))
+    assert data.times[0] == np.datetime64("2024-01-20T21:00")
+    assert runs_on(data, 8)
+
+
+def test_am_and_pm_may_have_a_column_of_their_own(load):
+    data = load("date,time,half,speed_mph\n2024-01-20,11:00,AM,1\n2024-01-20,12:00,PM,2\n2024-01-20,01:00,PM,3\n")
+    assert runs_on(data, 3)
+
+
+@pytest.mark.parametrize(("title", "cell"), [("All times are in UTC\n", ""), ("", "UTC")])
+def test_a_title_or_a_column_may_say_that_the_times_are_utc(load, title, cell):
+    rows = "".join(f"A,2024-01-20 12:0{minute},{cell},60\n" for minute in (0, 5))
+    data = load(f"{title}site,time,zone,speed_mph\n{rows}", time_zone="America/Chicago")
+    assert data.times[0] == np.datetime64("2024-01-20T06:00")

@@ -15,8 +15,10 @@ from roadstate.errors import Question, RoadstateError
 DOUBTFUL_SHARE = 0.1
 SYSTEMATIC_SHARE = 0.45
 """Of a site's rows: from the first a column is looked for, and from the second they cannot be resends."""
-_MARKS_A_RESEND = r"status|rev(ision)?|final|seq(uence)?|received\w*|updated\w*"
-_MAY_TELL_APART = ("", "id", "place", "lane", "direction", "road", "position_km", "calendar")
+_MARKS_A_RESEND = (
+    r"status|rev(ision)?|final|seq(uence)?|received\w*|updated\w*|quality|confidence|score\d*|version|flag"
+)
+_MAY_TELL_APART = ("", "id", "place", "lane", "direction", "road", "position_km", "calendar", "quality")
 
 
 def _candidates(sheets: list[Sheet], placed: Placed) -> pl.DataFrame:
@@ -48,7 +50,7 @@ def _telling_column(rows: pl.DataFrame, disputed: np.ndarray) -> str | None:
 
 def _alternating_column(rows: pl.DataFrame) -> str | None:
     """A column of few values that take turns, as the ids of stations do that report at different moments."""
-    rows = rows.filter(pl.col("step") >= 0).sort("step", "late")
+    rows = rows.filter(pl.col("step") >= 0).sort("site", "lane", "step", "late")
     for name in (name for name in rows.columns if name[0] == "="):
         codes = cells.Coded.of(rows[name]).codes
         turn = len(np.unique(codes))
@@ -59,18 +61,27 @@ def _alternating_column(rows: pl.DataFrame) -> str | None:
     return None
 
 
+def _may_alternate(sheet: Sheet, placed: Placed) -> bool:
+    """Whether a second pass over the rows could pay: they name no site, or are speeds at uneven times."""
+    unknown = [n for n in sheet.others(*sheet.roles) if sheet.kinds[n] in ("", "id")]
+    if "site" not in sheet.roles:
+        return bool(unknown and len(placed.sites.names) == 1 and {"speed", "surface"} & sheet.roles.keys())
+    has_few = sheet.has_speeds and any(1 < len(set(sheet.table.sample(n))) <= 8 for n in unknown)
+    is_sparse = 2 * len(placed.steps) < len(placed.timing["times"]) * len(placed.sites.names)
+    return has_few and (is_sparse or bool(placed.early_s.any()))
+
+
 def check_disputes(sheets: list[Sheet], placed: Placed, disputed: np.ndarray, context: Context) -> None:
     """Ask, unless the [n] `disputed` rows can be resends."""
     sheet, name = sheets[0], context.about.name
     on_grid = placed.steps >= 0
     counts = np.bincount(placed.sites.codes[disputed], minlength=len(placed.sites.names))
     shares = counts / np.maximum(np.bincount(placed.sites.codes[on_grid], minlength=len(counts)), 1)
-    has_ids = "site" not in sheet.roles and any(sheet.kinds[n] in ("", "id") for n in sheet.others(*sheet.roles))
-    may_alternate = has_ids and len(counts) == 1 and {"speed", "surface"} & sheet.roles.keys()
-    if context.given("repeats") or not (shares.max() >= DOUBTFUL_SHARE or may_alternate):
+    if context.given("repeats") or not (shares.max() >= DOUBTFUL_SHARE or _may_alternate(sheet, placed)):
         return
     rows = _candidates(sheets, placed)
-    column = _telling_column(rows, disputed) if disputed.any() else _alternating_column(rows)
+    is_disputed = shares.max() >= DOUBTFUL_SHARE or ("site" not in sheet.roles and disputed.any())
+    column = _telling_column(rows, disputed) if is_disputed else _alternating_column(rows)
     systematic = ((shares >= SYSTEMATIC_SHARE) & (counts >= 6)).any()
     doubt = f"{name} has several different rows for one site at one time"
     has_hours = (placed.timing["times"].astype(np.int64) % 86_400).any()

@@ -23,6 +23,7 @@ from roadstate.errors import Question, RoadstateError
 MOST_CATEGORIES = 1000
 MOST_LIKELY_CELSIUS = 25
 MOST_LIKELY_SLIPPERY_CELSIUS = 12
+_MARKS_MISSING = np.array([-999, -999.9, -9999, -99999], np.float32)
 _TO_CELSIUS = {
     "c": lambda values: values,
     "f": lambda values: (values - 32) / 1.8,
@@ -159,6 +160,9 @@ class Fields:
             outside = bounds.outside(values)
             context.mask(f"{bounds.quantity} out of range", np.count_nonzero(outside))
             values[outside] = np.nan
+        marks = np.isin(values, _MARKS_MISSING)
+        context.mask("mark for a missing value", np.count_nonzero(marks))
+        values[marks] = np.nan
         return values
 
     def leave_unused(self, name: str, why: str) -> None:

@@ -13,7 +13,7 @@ SECONDS_PER = {"s|secs?|seconds?": 1.0, "mins?|minutes?": 60.0}
 
 _SPEED_UNITS = {
     "mph": r"mph|mi(?:les?)?(?:[/_]|[ _]per[ _])h(?:r|our)?",
-    "kmh": r"(?:km|kilomet(?:er|re)s?)(?:[/_ ]?|[ _]per[ _])h(?:r|our)?|kph|kmph|km/t|km/u|км/ч",
+    "kmh": r"(?:km|kilomet(?:er|re)s?)(?:[/_ ]?|[ _]per[ _])h(?:r|our)?|kph|kmph|km/t|km/u|км/ч|公里/小?时",
     "ms": r"m[/_]s(?:ec)?|mps|(?<=speed_)ms",
 }
 _SPEED_UNIT = re.compile(

@@ -112,4 +112,6 @@ def find_layout(rows: Cells) -> Layout | None:
             f"{name} ({u.strip('()[]')})" if u.strip("-") else name for name, u in zip(header, units, strict=False)
         ]
         start += 1
+    while dates is not None and start < len(rows) and not re.search(r"\d", "".join(rows[start])):
+        start += 1  # Data loggers add rows that say how each column was sampled.
     return Layout(title, header, start, dates)

@@ -1,4 +1,4 @@
-"""Which speeds were measured, and which their source filled in from the past or from its neighbours."""
+"""Which speeds were measured, and which their source filled in from the past or its neighbours, or marks as faulty."""
 
 import numpy as np
 import polars as pl
@@ -8,6 +8,7 @@ from roadstate.data.readers.headers import key, says
 from roadstate.data.readers.sheet import Sheet
 
 _MADE_UP = r"(?i)imputed|interpolated|estimated|historic(al)?|(back)?filled|substituted"
+_FAULTY = r"^((sensor|detector|loop)[ _])?(fault|fail|err|bad|invalid|offline|malfunction|stuck|defe[ck]t)"
 _TRUTH = dict.fromkeys(("t", "true", "y", "yes"), 1.0) | dict.fromkeys(("f", "false", "n", "no"), 0.0)
 INRIX_HISTORICAL = 20
 """Up to this confidence score, an INRIX speed is its reference speed or its historical one."""
@@ -32,9 +33,9 @@ def filled_in(sheet: Sheet, batch: pl.DataFrame) -> dict[str, np.ndarray]:
             found[name] = _numbers(sheet, cells_of) == (kind == "imputed")
         elif key(name) == "confidence_score" and "xd_id" in sheet.format.marks:
             scores[name] = _numbers(sheet, cells_of) <= INRIX_HISTORICAL
-        elif says(name, "source|type|status|method|quality"):
+        elif says(name, "source|type|status|method|quality|health"):
             text = cells.Coded.of(cells_of)
-            found[name] = text.spread(text.names.str.contains(_MADE_UP).to_numpy(), False)
+            found[name] = text.spread(text.names.str.contains(f"{_MADE_UP}|{_FAULTY}").to_numpy(), False)
     for column in (n for n in sheet.others() if sheet.kinds[n] == "cvalue"):
         absent = np.isnan(_numbers(sheet, batch.to_series(column)))
         if not absent.all():  # A column that is empty throughout may not have been delivered.

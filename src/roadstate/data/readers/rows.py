@@ -56,7 +56,7 @@ class Placed:
 
     def count(self, valid: np.ndarray, used: np.ndarray, context: Context, rows: np.ndarray | slice = np.s_[:]) -> None:
         """Account for the `valid` readings of some or all rows: each is `used`, has no place, or was replaced."""
-        context.readings_used += np.count_nonzero(valid & used)
+        context.readings_used += int(np.count_nonzero(valid & used))
         if (unused := valid & ~used).any():
             counts = np.bincount(self.lost[rows][unused])
             for cause, count in zip(("replaced by a later reading", *self.causes), counts, strict=False):

@@ -75,7 +75,10 @@ class SiteFacts:
     def of(self, site: str) -> dict[str, Any]:
         """A site's facts. One direction of a road has those of the whole, where it has none of its own."""
         facts = self.seen.get(site) or self.seen.get(site.rpartition(" ")[0], {})
-        return {fact: max(sorted(counts), key=counts.__getitem__) for fact, counts in facts.items()}
+        found = {fact: max(sorted(counts), key=counts.__getitem__) for fact, counts in facts.items()}
+        if "length_km" in found and 2 * facts["length_km"][found["length_km"]] < facts["length_km"].total():
+            del found["length_km"]  # One that changes from row to row is the vehicles', or a queue's.
+        return found
 
 
 def listed_sites(sheets: list[Sheet]) -> SiteFacts:

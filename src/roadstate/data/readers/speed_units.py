@@ -9,7 +9,7 @@ import polars as pl
 from roadstate.data.ranges import SPEED
 from roadstate.data.readers import cells
 from roadstate.data.readers.context import Context, some
-from roadstate.data.readers.headers import MPH_IN, UNIT_NAMES, says, speed_unit
+from roadstate.data.readers.headers import MPH_IN, UNIT_NAMES, key, says, speed_unit
 from roadstate.data.readers.sheet import Sheet
 from roadstate.data.readers.vocabulary import METRIC_SPEED
 from roadstate.errors import Question, RoadstateError
@@ -49,7 +49,9 @@ class Cleaner:
         if self.context.fallback.unit_from != "flag":
             if related := beside or self.free_flow_unit:
                 return related
-            if says(table.header[column], METRIC_SPEED):
+            is_foreign = column == sheet.roles.get("speed") and not key(table.header[column]).isascii()
+            in_km = "length_km" in sheet.roles and says(table.header[sheet.roles["length_km"]], "km")
+            if is_foreign or (in_km and not self.context.fallback.unit) or says(table.header[column], METRIC_SPEED):
                 raise Question(f"{table.name} gives no unit for {table.header[column]!r}.", *_UNITS)
         top = table.head[0][column]
         self.unstated |= cells.is_blank(top) or cells.is_number(top) or column == sheet.roles.get("speed")

@@ -30,7 +30,10 @@ ROLES = {role: tuple(names.replace("_", "").split()) for role, names in _ROLES.i
 """The names that each role goes by, the likeliest first, in the form that `stem` gives."""
 KNOWN = frozenset(name for names in ROLES.values() for name in names)
 
-METRIC_SPEED = r"\w*geschwindigkeit|vitesse|velocidade?|velocit[aà]|\w*snelheid|\w*hastighe[dt]|\w*nopeus|скорость"
+METRIC_SPEED = (
+    r"\w*geschwindigkeit|vitesse|velocidade?|velocit[aà]|\w*snelheid|\w*hastighe[dt]|\w*nopeus|скорость|швидкість"
+    r"|pr[eę]dko[sś][cć]|rychlost|sebess[eé]g|vitez[aă]|brzina|greitis|h[iı]z|kecepatan|(平均)?(速度|车速|車速)|(평균)?속도"
+)
 SPEED = rf"(avg|mean)?speed\d*|spd|velocity|{METRIC_SPEED}"
 FLOW = r"(flow|vol|volume)\d*|count|vehicles|veh|vph|aantal|anzahl|d[eé]bit|intensi(teit|dad)|verkehrsst[aä]rke"
 OCCUPANCY = r"(occ|occupancy)\d*|belegung|taux|ocupaci[oó]n|bezetting"
@@ -44,8 +47,9 @@ _PLACE = _PLACES.replace(" ", "|") + "|det|section|route|entity|controller|devic
 _ID = r"id|uid|guid|uuid|code|no|nr|number|name"
 _STATISTIC = r"hist\w*|typical|usual|posted|max|min|std\w*|sd|var\w*|p?85(th)?|ratio|relative|index|diff\w*"
 _KINDS = {
-    "observed": r"^((pct|percent)_)?observed(_pct|_percent)?$|^(is_)?valid$|^pct_score_?30$"
-    r"|^(n_|num_)?samples?(_size|_count)?$",
+    "observed": r"^((pct|percent)_)?observed(_pct|_percent)?$|^pct_score_?30$"
+    r"|^(is_)?(valid|real_?time)$|^is_(live|measured)$|^(n_|num_)?(samples?|probes?)(_size|_count)?$"
+    r"|^(n|num)_obs(ervations)?$",
     "cvalue": r"^c_?value$",
     "imputed": r"^(is_)?(imputed|estimated|interpolated|filled|backfilled|substituted|error|invalid)(_flag)?$",
     "free_flow_time": rf"({_FREE})_({_TRAVEL}|time|s$|secs?$|seconds$|mins?$|minutes$)|({_TRAVEL})_({_FREE})",
@@ -64,7 +68,7 @@ _KINDS = {
     "place": rf"({_PLACE})(_?int)?_?({_ID}|ref(erence)?)$|^(section|route|device|meetlocatie|meetpunt)$"
     r"|(mess|z[aä]hl)(stelle|punkt)",
     "id": r"(id|uid|guid|uuid|seq|sequence)$",
-    "other_speed": rf"limit|(?=.*(speed|spd))\w*?(?<![a-z])(?<!\d_)({_STATISTIC})",
+    "other_speed": rf"limit|v_?(85|95|max|min)|(?=.*(speed|spd))\w*?(?<![a-z])(?<!\d_)({_STATISTIC})",
     "speed": SPEED,
     "occupancy": OCCUPANCY,
     "flow": f"{FLOW}|cars|trucks|buses|bikes|bicycles|pedestrians",

@@ -12,10 +12,11 @@ from roadstate.data.readers.combining import MEAN, Meeting
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.disputes import check_disputes
 from roadstate.data.readers.fields import Fields
-from roadstate.data.readers.headers import speed_unit, without_speed_unit
+from roadstate.data.readers.headers import key, says, speed_unit, without_speed_unit
 from roadstate.data.readers.rows import Rows, Speeds
 from roadstate.data.readers.sheet import Sheet
 from roadstate.data.readers.speed_units import Cleaner
+from roadstate.data.readers.vocabulary import SPEED
 from roadstate.data.types import UNUSED
 from roadstate.errors import Question, RoadstateError
 
@@ -24,18 +25,28 @@ MOST_UNLIKE = 4
 """How many times one site's high speeds can be another's, in a long record."""
 
 
-def _check_alike(sheet: Sheet, columns: list[int]) -> None:
-    """Columns whose names do not show that they are speeds must at least look like each other."""
-    table = sheet.table
+def _check_sites(sheet: Sheet, columns: list[int]) -> None:
+    """Columns whose names do not show that they are speeds must look alike, and no other may name the rows' site."""
+    table, answers = sheet.table, ("--speed-column NAME", "--task congestion")
     names = [table.header[column] for column in columns]
-    if not 1 < len(columns) <= 20 or len(table.head) < 24 or all(re.search(r"\d", name) for name in names):
+    caption = f"{table.path.stem} {table.title}"
+    if says(caption, "volumes?|counts|occupancy|travel_?times?") and not says(caption, f"{SPEED}|speeds"):
+        raise Question(f"{table.name} has no speeds by its name or its title. If it has, say so.", answers[1])
+    if len(columns) > 20 or all(re.search(r"\d", name) for name in names):
         return
-    block = cells.number_block(next(table.batches())[:, columns], table.decimal)[0]
-    # Of the distinct values, so that a mark for a missing one, such as 999, counts once.
-    highs = [np.percentile(np.unique(values[values > 0]), 80) for values in block.T if (values > 0).any()]
-    if highs and max(highs) > MOST_UNLIKE * min(highs):
-        doubt = f"The columns {some(names)} of {table.name} differ too much to be the speeds of sites."
-        raise Question(doubt, "--speed-column NAME", "--task congestion")
+    for column in sheet.others("date", "unit", "label"):
+        found = table.sample(column)
+        if len(set(found)) == 1 < len(found) == len(table.head):
+            is_name = column == columns[0] and not (cells.is_blank(found[0]) or cells.is_number(found[0]))
+            if is_name or sheet.kinds[column] == "id":
+                raise Question(f"All of {table.name} is about {found[0][:40]!r}, so it may be one site's.", *answers)
+    if len(table.head) >= 24:
+        block = cells.number_block(next(table.batches())[:, columns], table.decimal)[0]
+        # Of the distinct values, so that a mark for a missing one, such as 999, counts once.
+        highs = [np.percentile(np.unique(values[values > 0]), 80) for values in block.T if (values > 0).any()]
+        if highs and max(highs) > MOST_UNLIKE * min(highs):
+            doubt = f"The columns {some(names)} of {table.name} differ too much to be the speeds of sites."
+            raise Question(doubt, *answers)
 
 
 def _site_columns(sheet: Sheet, context: Context) -> dict[str, int]:
@@ -49,14 +60,18 @@ def _site_columns(sheet: Sheet, context: Context) -> dict[str, int]:
 
     named = [n for n in columns if kinds[n] == "speed"]
     sites = named or [n for n in columns if kinds[n] in _NAMES_OF_ROADS and not is_wordy(n)]
-    if len(with_unit := [n for n in sites if speed_unit(table.header[n])]) == 1:
+    with_unit = [n for n in sites if speed_unit(table.header[n])]
+    if len(with_unit) == 1 or (not named and 0 < len(with_unit) <= len(sites) / 2):
         sites = with_unit
     if not sites and any(table.header) and "site" not in sheet.roles:
         raise RoadstateError(f"{table.name} has no speed among {some(table.header)}. Give a table that has speeds.")
     if not sites or sheet.roles.get("site") not in (None, sheet.roles.get("case")):
         raise sheet.lacks("speed", "--speed-column")
     if not named and not with_unit and not context.options.task:
-        _check_alike(sheet, sites)
+        _check_sites(sheet, sites)
+    if len(sites) > 1 and all(says(table.header[n], "cars?|pkw|light|trucks?|heavy|hgv|lkw|bus") for n in sites):
+        answers = (f"--speed-column {key(table.header[n])}" for n in sites)
+        raise Question(f"{table.name} has a speed for each class of vehicle.", *answers)
     ids = cells.names(pl.Series([without_speed_unit(table.header[n]) for n in sites])).to_list()
     if twice := [name for name, count in Counter(ids).items() if count > 1]:
         raise RoadstateError(f"{table.name} has more than one column for the site {some(twice)}. Rename or remove one.")
