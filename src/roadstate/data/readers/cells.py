@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -35,12 +34,9 @@ def is_grouped(cell: str, mark: str) -> bool:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that most cells prove: 1,5 and 1.234,5 prove the comma, and 1,234 nothing."""
-    votes = {"point": 0, "comma": 0}
-    for cell, count in Counter(cells).items():
-        found = _DECIMAL.fullmatch(cell)
-        if found and not is_grouped(cell, found[1]) and cell.count(found[1]) == 1:
-            votes["point" if found[1] == "." else "comma"] += count
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+    decimals = filter(None, map(_DECIMAL.fullmatch, cells))
+    marks = [found[1] for found in decimals if not is_grouped(found[0], found[1]) and found[0].count(found[1]) == 1]
+    return None if not marks else "comma" if marks.count(",") > marks.count(".") else "point"
 
 
 def _respelled(cells: pl.Series, decimal: str) -> pl.Series:

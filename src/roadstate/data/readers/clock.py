@@ -44,10 +44,6 @@ class Clock:
         return seconds - int(self.offset_at(seconds - self.offset_at(np.array(seconds))))
 
 
-def _spelled(local: int) -> str:
-    return str(np.datetime64(int(local), "s")).replace("T", " ")[:16]
-
-
 def zone_clock(name: str, first: int, last: int) -> Clock:
     """The clock of a named zone, for the span between two times."""
     try:
@@ -168,5 +164,6 @@ def to_running(local: np.ndarray, sites: np.ndarray, clock: Clock, context: Cont
             running[_second_pass(local, sites, start, -jump)[0]] -= jump
         if first < start + abs(jump) and start <= last:
             how = "skips" if jump > 0 else "repeats"
-            context.note(f"The clock {how} the hour from {_spelled(start)}: a clock change, so the steps run on.")
+            hour = dt.datetime.fromtimestamp(start, dt.UTC)
+            context.note(f"The clock {how} the hour from {hour:%Y-%m-%d %H:%M}: a clock change, so the steps run on.")
     return running, skipped

@@ -14,7 +14,7 @@ import polars as pl
 from roadstate.data import limits
 from roadstate.data.readers.context import Context, some
 from roadstate.data.readers.layout import Cells, find_layout
-from roadstate.data.readers.table import HEAD_ROWS, Table, laid_out
+from roadstate.data.readers.table import HEAD_ROWS, Table, faults_of, laid_out
 from roadstate.errors import RoadstateError, unknown
 
 
@@ -40,15 +40,12 @@ def workbook(path: Path, context: Context) -> list[Table]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     limits.WORKBOOK_BYTES.check(_unpacked_bytes(path) if zipfile.is_zipfile(path) else 0, path.name)
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            wanted = context.options.sheet
-            if wanted and wanted not in book.sheet_names:
-                raise unknown("sheet", wanted, book.sheet_names)
-            names = [wanted] if wanted else book.sheet_names
-            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in names}
-    except CalamineError as error:
-        raise OSError(str(error)) from None
+    with faults_of(path.name, CalamineError), CalamineWorkbook.from_path(path) as book:
+        wanted = context.options.sheet
+        if wanted and wanted not in book.sheet_names:
+            raise unknown("sheet", wanted, book.sheet_names)
+        names = [wanted] if wanted else book.sheet_names
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in names}
     tables = {}
     for name, values in sorted(sheets.items(), key=lambda sheet: -len(sheet[1])):
         rows = [[_cell_text(cell) for cell in row] for row in values]
@@ -92,11 +89,9 @@ def hdf(path: Path, context: Context) -> list[Table]:
 def arrays(path: Path, context: Context) -> list[Table]:
     """Speeds as [steps, sites], or as [steps, sites, 3] after flow and occupancy, as PEMS04 and PEMS08 have them."""
     limits.FILE_BYTES.check(_unpacked_bytes(path) if zipfile.is_zipfile(path) else 0, path.name)
-    try:
+    with faults_of(path.name, ValueError, IndexError):
         stored = np.load(path, allow_pickle=False)
         values = stored if isinstance(stored, np.ndarray) else stored["data" if "data" in stored else stored.files[0]]
-    except (ValueError, IndexError) as error:
-        raise OSError(str(error)) from None
     if values.ndim < 2 or values.shape[2:] not in ((), (3,)) or values.dtype.kind not in "fiu" or not values.size:
         raise RoadstateError(
             f"{path.name} holds an array of shape {values.shape}, with no known speed in it. "

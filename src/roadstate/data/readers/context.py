@@ -51,6 +51,11 @@ class Context:
         if count:
             self.left_out[cause] += int(count)
 
+    def turn_away(self, cause: str, count: Any) -> None:
+        """Count readings that give no number, and so are left out as they come in."""
+        self.readings_in += int(count)
+        self.leave_out(cause, count)
+
     def given(self, name: str) -> Any:
         """A flag's value, or else the model's. It is settled for later files too."""
         self.settled[name] = getattr(self.options, name) or getattr(self.fallback, name)

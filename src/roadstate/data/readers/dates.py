@@ -33,7 +33,7 @@ _REWRITES = (
 )
 """Towards a date and then a clock: from 20240131T140500, from 14:05 31/01/2024, and from Jan 31 14:05 2024."""
 _NUMERIC_DATE = re.compile(r"(?:[a-z]{2,9}\.?,? )?(\d{1,4})([-/.年]) ?(\d\d?)[-/.月] ?(\d{1,4})[.日]?")
-_EPOCH = dt.date(1970, 1, 1)
+_EPOCH = dt.datetime(1970, 1, 1)
 _SPREADSHEET_EPOCH_DAYS = 25_569
 
 
@@ -68,18 +68,14 @@ def _day_order(dates: list[re.Match[str]], declared: str | None, context: Contex
 def _day(spelling: str, parts: re.Match[str] | None, order: str) -> float:
     """Days since 1970, or NaN."""
     try:
-        if parts is None:
-            if not (is_date(spelling) or re.fullmatch(r"(19|20)\d{6}", spelling)) or ":" in spelling:
-                return np.nan
-            return (
-                parser.parse(spelling, default=dt.datetime(1970, 1, 1), dayfirst=not spelling[:4].isdigit()).date()
-                - _EPOCH
-            ).days
-        first, middle, last = (int(parts[n]) for n in (1, 3, 4))
-        if len(parts[1]) > 2:
-            return (dt.date(first, middle, last) - _EPOCH).days
-        year = last if len(parts[4]) > 2 else last + (2000 if last < 69 else 1900)
-        return (dt.date(year, *((middle, first) if order == "dmy" else (first, middle))) - _EPOCH).days
+        if parts:
+            day_and_month = "%d %m" if order == "dmy" else "%m %d"
+            form = "%Y %m %d" if len(parts[1]) > 2 else f"{day_and_month} {'%Y' if len(parts[4]) > 2 else '%y'}"
+            return (dt.datetime.strptime(parts.expand(r"\1 \3 \4"), form) - _EPOCH).days
+        if not (is_date(spelling) or re.fullmatch(r"(19|20)\d{6}", spelling)) or ":" in spelling:
+            return np.nan
+        day = parser.parse(spelling, default=_EPOCH, dayfirst=not spelling[:4].isdigit(), ignoretz=True)
+        return (day - _EPOCH).days
     except (ValueError, OverflowError):
         return np.nan
 

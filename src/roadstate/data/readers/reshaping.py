@@ -1,6 +1,5 @@
 """Tables in other shapes, turned into the plain one: a row for each time and site, a column for each quantity."""
 
-import datetime as dt
 import re
 from collections import defaultdict
 from dataclasses import replace
@@ -56,7 +55,7 @@ def _with_times(table: Table, context: Context) -> Table:
     steps = context.steps_counted + np.arange(frame.height) // (table.rows_per_step or 1)
     context.steps_counted = int(steps[-1]) + 1
     days, seconds = np.divmod(start % DAY + step * steps, DAY)
-    first_day = dt.date(1970, 1, 1) + dt.timedelta(start // DAY)
+    first_day = np.datetime64(start // DAY, "D")
     dates = np.busday_offset(first_day, days, "forward", "1111100" if options.weekdays_only else "1111111")
     times = pl.Series(dates.astype("M8[ms]") + seconds.astype("m8[s]"))
     return Table.of(_numbered([times, *frame]).lazy(), ["time", *names], table.path, table.decimal)

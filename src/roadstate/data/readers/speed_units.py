@@ -91,11 +91,6 @@ class Cleaner:
         self.context.leave_out(cause, np.count_nonzero(~np.isnan(values[where])))
         values[where] = np.nan
 
-    def count_words(self, count: int) -> None:
-        """Text in place of a speed is a reading too."""
-        self.context.readings_in += count
-        self.context.leave_out("text in place of a speed", count)
-
     def _check_mph(self, speed: np.ndarray) -> None:
         """Ask for the unit where the sites' 85th percentiles on the training span are too fast for mph."""
         early = speed[: max(int(0.7 * len(speed)), 1)]

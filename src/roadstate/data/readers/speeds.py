@@ -79,7 +79,7 @@ def _batch_speeds(sheet: Sheet, batch: pl.DataFrame, cleaner: Cleaner, listed: S
     """[n] mph. A table of counts or weather beside the speeds has none."""
     if "speed" in sheet.roles:
         values, words = cells.numbers(batch.to_series(sheet.roles["speed"]), sheet.table.decimal)
-        cleaner.count_words(0 if words is None else words.count())
+        cleaner.context.turn_away("text in place of a speed", 0 if words is None else words.count())
         return cleaner.mph(values[:, None], [cleaner.unit(sheet, sheet.roles["speed"])], sheet, batch)[:, 0]
     if "travel_time" in sheet.roles:
         return cleaner.mph(travel_speeds(sheet, batch, listed, cleaner.context)[:, None], ["mph"], sheet, batch)[:, 0]

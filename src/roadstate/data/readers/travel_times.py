@@ -45,9 +45,7 @@ def travel_speeds(sheet: Sheet, batch: pl.DataFrame, listed: SiteFacts, context:
     km = _lengths_km(sheet, batch, listed)
     if km is not None and scale(table.header[sheet.roles["travel_time"]], SECONDS_PER):
         context.note("Speeds are the sections' lengths over their travel times.")
-        lengthless = np.count_nonzero(np.isnan(km) & ~np.isnan(seconds))
-        context.readings_in += lengthless
-        context.leave_out("no length", lengthless)
+        context.turn_away("no length", np.count_nonzero(np.isnan(km) & ~np.isnan(seconds)))
         return (3600 * km / MPH_IN["kmh"] / seconds).round(9)
     if "free_flow_time" not in sheet.roles:
         need = "They need a unit, as in travel_time_s, and each site's length_km or length_miles."

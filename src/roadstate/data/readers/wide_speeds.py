@@ -106,7 +106,7 @@ def read_wide(sheets: list[Sheet], rows: Rows, fields: Fields, cleaner: Cleaner)
         del pieces[site], words[site]
     if not pieces:
         raise sheets[0].lacks("speed", "--speed-column")
-    cleaner.count_words(words.total())
+    context.turn_away("text in place of a speed", words.total())
     limits.SITES.check(len(pieces), context.about.name)
     rows.filled = np.concatenate(filled)
     placed = rows.place(values_per_site=len(pieces), by_file=False)
