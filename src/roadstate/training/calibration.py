@@ -122,13 +122,10 @@ class Calibration:
         return fitted
 
     @classmethod
-    def fit_decision(cls, logits: np.ndarray, labels: np.ndarray, start: Sequence[float]) -> Self:
-        """Leave the probabilities alone, and move the class weights from `start` as far as the samples support."""
-        fitted = cls.plain(*logits.shape[1:])
-        for horizon, column in enumerate(labels.T):
-            part, truth = logits[column >= 0, horizon], column[column >= 0]
-            fitted.weights[horizon] = _trusted_weights(softmax(part), truth, np.array(start)) if len(truth) else start
-        return fitted
+    def weighing(cls, horizons: int, weights: Sequence[float]) -> Self:
+        """`plain`, with these class weights at every horizon."""
+        plain = cls.plain(horizons, len(weights))
+        return replace(plain, weights=plain.weights * np.array(weights, np.float32))
 
     def with_alarms(self, probabilities: np.ndarray, labels: np.ndarray, current: np.ndarray) -> Self:
         """Set the alarm levels from the samples that are clear at t and stay so."""

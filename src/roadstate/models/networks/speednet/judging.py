@@ -18,6 +18,10 @@ BLOCK_S = 3 * 3600
 SHARES = (0.25, 0.5, 0.75, 1.0)
 FULL_TRUST_DAYS = 10
 """A shorter training span has not shown every kind of day, and moves the weights less."""
+DRIFT = 0.04
+STEADY_DAYS = 84
+"""Validation follows right after training, and so flatters a fit that has only learned the season. A full move must
+gain up to DRIFT of the error more, the further the training span falls short of STEADY_DAYS."""
 HALF_TRUST_DAYS = 1.5
 """So long a validation span moves the interval's width halfway to the one that it suggests."""
 
@@ -63,12 +67,13 @@ class Validation:
         return np.bincount(np.unique(blocks, return_inverse=True)[1], sums)
 
     def best_share(self, start: Weights, tuned: Weights, training_days: float) -> float:
-        """The share of `blend` with the best gain in error, less a standard error of it; 0 where none has any."""
+        """The share of `blend` with the best gain in error, less its standard error and the drift; or 0."""
         before = self._block_errors(start)
+        drift = DRIFT * max(1 - training_days / STEADY_DAYS, 0) * before.mean()
         assured = {0.0: 0.0}
         for share in np.array(SHARES) * min(training_days / FULL_TRUST_DAYS, 1) if len(before) > 1 else ():
             gains = before - self._block_errors(blend(start, tuned, float(share)))
-            assured[float(share)] = gains.mean() - gains.std(ddof=1) / len(gains) ** 0.5
+            assured[float(share)] = gains.mean() - gains.std(ddof=1) / len(gains) ** 0.5 - drift * share**2
         return max(assured, key=assured.__getitem__)
 
     def widths(self, weights: Weights) -> np.ndarray:

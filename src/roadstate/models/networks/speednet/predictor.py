@@ -28,7 +28,7 @@ CRAWL_SHARE = 0.2
 """After an hour under this share of the free-flow speed, the next hour is `high`, whatever a fit has learned."""
 INSIDE_HIGH = 0.95
 CLASS_WEIGHTS = (1, 1.7, 3)
-"""The decision rule for `low`, `moderate` and `high`, until validation data moves it."""
+"""The decision rule for `low`, `moderate` and `high`. Macro-F1 is flat around it, so fitting it only adds noise."""
 
 
 @dataclass(frozen=True)
@@ -153,8 +153,8 @@ class Speednet(Predictor):
         return max(look_back(task.step_s), task.own_look_back)
 
     def fit_calibration(self, logits: np.ndarray, labels: np.ndarray, counts: np.ndarray | None) -> Calibration:
-        """Only the decision rule, so that the probabilities stay those of the speed's distribution."""
-        return Calibration.fit_decision(logits, labels, CLASS_WEIGHTS)
+        """The probabilities stay those of the speed's distribution, and one decision rule suits every road."""
+        return Calibration.weighing(logits.shape[1], CLASS_WEIGHTS)
 
     def files(self) -> Files:
         return record_files(_Stored(self.pretrained, self.tuned), "speednet")

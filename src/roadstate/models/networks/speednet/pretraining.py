@@ -38,12 +38,8 @@ def _alarm_levels(predictor: Speednet, table: TimeTable) -> np.ndarray:
 def with_decisions(weights: dict[str, np.ndarray], tables: Sequence[TimeTable], samples: int) -> Shipped:
     """Add the decision rule, and the median city's alarm levels. Pooled, the noisiest city would set them for all."""
     predictor = Speednet(SpeednetSettings(), weights)
-    plain = Calibration.plain(len(HORIZONS_MIN), len(CLASS_WEIGHTS))
-    calibration = replace(
-        plain,
-        weights=plain.weights * np.array(CLASS_WEIGHTS, np.float32),
-        alarm_levels=np.median([_alarm_levels(predictor, table) for table in tables], axis=0),
-    )
+    levels = np.median([_alarm_levels(predictor, table) for table in tables], axis=0)
+    calibration = replace(Calibration.weighing(len(HORIZONS_MIN), CLASS_WEIGHTS), alarm_levels=levels)
     records = tuple(Learned(tuple(site.id for site in table.sites), table.times[[0, -1]]) for table in tables)
     return Shipped(
         weights=weights, horizons_min=HORIZONS_MIN, calibration=calibration, samples=samples, records=records

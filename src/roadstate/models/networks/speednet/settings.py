@@ -11,9 +11,9 @@ from roadstate.training.samplers import DescentSettings
 class SpeednetSettings(DescentSettings, PredictorSettings):
     """A sample is one site at one step."""
 
-    epochs: NonNegativeInt = 10
-    epoch_share: float = Field(0.25, gt=0, le=1)
-    epoch_samples: PositiveInt | None = 1_200_000
+    epochs: NonNegativeInt = 15
+    epoch_share: float = Field(0.17, gt=0, le=1)
+    epoch_samples: PositiveInt | None = 800_000
     batch_size: PositiveInt = 3000
     """At most. Little data is trained on in smaller batches."""
     lr: PositiveFloat = 3e-3
