@@ -262,6 +262,7 @@ def test_a_wide_table_whose_title_or_name_tells_of_another_quantity_is_asked_abo
         ("car_speed_kmh,truck_speed_kmh", "100,80", "--speed-column car_speed_kmh"),
         ("Prędkość,Natężenie", "60,50", "--unit kmh"),
         ("site,speed,length_km", "A,60,1.2", "--unit kmh"),
+        ("site,speed (0.1 km/h)", "A,150", "tenths"),
         ("site,V85 (km/h),count", "A,60,50", "--speed-column"),
     ],
 )

@@ -199,3 +199,14 @@ def test_a_ramp_beside_the_main_line_is_asked_about_by_its_column(refusal):
 def test_streams_of_one_site_that_report_seconds_apart_are_asked_about(refusal):
     rows = (f"A,2024-01-20 06:{m:02}:00,North,65\nA,2024-01-20 06:{m:02}:20,South,15\n" for m in range(0, 60, 5))
     assert "--site-column site+heading" in refusal("site,time,heading,speed_mph\n" + "".join(rows))
+
+
+def test_files_of_the_same_hours_are_sites_though_they_report_at_different_moments(write, load):
+    for name, minute in (("north", "01"), ("south", "03")):
+        rows = "".join(f"2024-01-20 0{hour}:{minute},60\n" for hour in range(8))
+        path = write("time,speed_mph\n" + rows, f"roads/{name}.csv")
+    assert ids(load(path.parent)) == ["north", "south"]
+
+
+def test_columns_for_the_left_and_the_right_lane_are_one_site(load):
+    assert load(each_step("left_lane_speed_mph,right_lane_speed_mph", "70,50")).speed_mph[0].tolist() == [60]

@@ -156,13 +156,11 @@ class Fields:
         context = self.context
         if name in self._unitless:
             context.note("Temperatures with no unit are taken as °C; --temperature-unit names another.")
-        if bounds := range_of(name):
-            outside = bounds.outside(values)
-            context.mask(f"{bounds.quantity} out of range", np.count_nonzero(outside))
-            values[outside] = np.nan
-        marks = np.isin(values, _MARKS_MISSING)
-        context.mask("mark for a missing value", np.count_nonzero(marks))
-        values[marks] = np.nan
+        bounds = range_of(name)
+        impossible = bounds.outside(values) if bounds else np.isin(values, _MARKS_MISSING)
+        cause = f"{bounds.quantity} out of range" if bounds else "mark for a missing value"
+        context.mask(cause, np.count_nonzero(impossible))
+        values[impossible] = np.nan
         return values
 
     def leave_unused(self, name: str, why: str) -> None:

@@ -23,6 +23,7 @@ from roadstate.errors import Question
 
 _VALUE = r"(sensor|metric|obs|measured)?(value|val|wert|valeur)|reading"
 _PARAMETER = r"(parameter|param|variable|element|quantity|measure|metric|obstype|field)(name|id|code)?"
+_NAMED_LANE = rf"(left|right|middle|cent(er|re)|fast|slow|inner|outer)_{LANE}"
 _QUANTITIES = ("speed", "flow", "occupancy", "weather")
 
 
@@ -107,7 +108,7 @@ def _by_part(sheet: Sheet, context: Context) -> Table | None:
     groups = {part: columns for part, columns in groups.items() if "speed" in columns}
     # A bare number is a lane beside a site column, and else a site.
     lane = rf"({LANE}_?|l)?\d+" if "site" in sheet.roles else rf"{LANE}_?\d+"
-    are_lanes = all(re.fullmatch(lane, part) for part in groups)
+    are_lanes = all(re.fullmatch(f"{lane}|{_NAMED_LANE}", part) for part in groups)
     speeds = [header[columns["speed"]] for columns in groups.values()]
     if len(set(map(speed_unit, speeds))) != 1:
         return None

@@ -83,6 +83,12 @@ def _cuts(context: Context) -> tuple[str, ...] | None:
     return tuple(str(np.datetime64(time, "s")) for time in seconds) or None
 
 
+def _hours(times: pl.Series) -> pl.Series:
+    """The hours of a long record, which two sites share even if they report at different moments. Else its times."""
+    hours = times.str.replace(r"(:\d\d)+(\.\d+)?", "").unique()
+    return hours if len(hours) >= 6 else times
+
+
 @dataclass
 class Rows:
     """Filled a batch at a time."""
@@ -120,7 +126,7 @@ class Rows:
         unnamed = {n: sheet for n, sheet in enumerate(self._sheets) if "site" not in sheet.roles}
         if len({id(sheet) for sheet in unnamed.values()}) < 2:
             return
-        times = pl.concat(self._keys["time"][n].names.to_frame("time").with_columns(batch=pl.lit(n)) for n in unnamed)
+        times = pl.concat(pl.select(time=_hours(self._keys["time"][n].names), batch=pl.lit(n)) for n in unnamed)
         for level in range(5):
             names = {n: (ONLY_SITE, *sheet.table.places())[level] for n, sheet in unnamed.items()}
             # Tables of other quantities complete a site's rows, and are no other site's.

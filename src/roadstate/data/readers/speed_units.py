@@ -1,5 +1,6 @@
 """From the numbers in a speed column to mph, by the rules for units and for readings that are none."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -37,6 +38,8 @@ class Cleaner:
             raise RoadstateError(
                 f"{table.name} gives speeds in {UNIT_NAMES[stated]}, but --unit says {flag}. Drop the flag."
             )
+        if re.search(r"(?i)(\b0[.,]1|1/10|tenths?( of)?)[ _]?(km|mph|m/s)", table.header[column]):
+            raise RoadstateError(f"{table.name} has speeds in tenths, by {table.header[column]!r}. Divide them by 10.")
         known = stated or flag or sheet.format.unit
         if known or "unit" in sheet.roles:
             return known or self.context.fallback.unit or "mph"
