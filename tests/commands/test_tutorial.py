@@ -17,7 +17,9 @@ def test_the_tutorial_runs_as_written_and_ends_in_a_map_with_onsets(tmp_path):
         assert done.returncode == 0, done.stderr
         assert "Warning:" not in done.stderr
     assert "sim-06" in done.stdout
-    assert "**Worth using.**" in (tmp_path / "model/report.md").read_text(encoding="utf-8")
+    report = (tmp_path / "model/report.md").read_text(encoding="utf-8")
+    assert "**Worth using" in report
+    assert "the model beats persistence at 15, 30 and 60 min" in report
     assert pd.read_csv(tmp_path / "now.csv")["label"].count() == 6 * 3
     assert len(pd.read_csv(tmp_path / "warnings.csv"))
     page = (tmp_path / "map.html").read_text(encoding="utf-8")

@@ -8,7 +8,7 @@ import pytest
 
 from roadstate.data.expectations import validate
 from roadstate.data.suites import SUITES
-from roadstate.data.types import About, Category, SeriesSet, Site, TimeTable
+from roadstate.data.types import About, Category, SeriesSet, Site, StillSet, TimeTable
 from roadstate.errors import RoadstateError
 
 T, S = 400, 3
@@ -24,6 +24,19 @@ SERIES = SeriesSet(
     values=np.random.default_rng(0).normal(size=(T, 1, 10)).astype(np.float32),
     labels=("x", "y") * (T // 2),
     test=np.arange(T) >= 300,
+)
+STILLS = StillSet(
+    about=About(name="mine"),
+    frame_paths=("a.jpg",) * T,
+    ids=("a.jpg",) * T,
+    labels=SERIES.labels,
+    cameras=("",) * T,
+    days=("",) * T,
+    faults=np.zeros(T, np.int8),
+    layouts=np.zeros((T, 4), np.float32),
+)
+NO_STILLS = StillSet(
+    about=STILLS.about, frame_paths=(), ids=(), cameras=(), days=(), faults=np.zeros(0), layouts=np.zeros((0, 4))
 )
 SPEEDS = TimeTable.of_speeds(**GRID, speed_mph=60 + NOISE)
 SURFACE = TimeTable(
@@ -72,6 +85,11 @@ FAULTS = [
     ("leaked_cases", spoilt(SERIES, "values", -1, SERIES.values[0])),
     ("class_cases", replace(SERIES, labels=("z",) * 4 + SERIES.labels[4:])),
     ("class_pct", replace(SERIES, labels=(*SERIES.labels[:-1], "only in the test part"))),
+    ("misshapen_arrays", replace(STILLS, days=("",))),
+    ("readings", NO_STILLS),
+    ("unusable_pct", spoilt(STILLS, "faults", np.s_[:100], 1)),
+    ("class_cases", replace(STILLS, labels=("z",) * 4 + STILLS.labels[4:])),
+    ("class_pct", replace(STILLS, labels=("z", *STILLS.labels[1:]))),
     *table_faults(SPEEDS, "speed_mph", np.nan),
     ("values_out_of_range", spoilt(SPEEDS, "speed_mph", (0, 0), 999)),
     ("hours_stuck", spoilt(SPEEDS, "speed_mph", np.s_[:40, 1], 65)),
@@ -86,7 +104,7 @@ FAULTS = [
 ]
 
 
-@pytest.mark.parametrize("data", [SERIES, SPEEDS, SURFACE], ids=lambda data: data.task)
+@pytest.mark.parametrize("data", [SERIES, STILLS, SPEEDS, SURFACE], ids=lambda data: data.task)
 def test_sound_data_passes_in_silence(data, capfd):
     findings = validate(data)
     assert (findings.failed, findings.warnings) == (0, ())
@@ -152,5 +170,5 @@ def test_docs_are_written_on_a_broken_schema_but_never_over_other_files(tmp_path
     with pytest.raises(RoadstateError, match="fails its schema"):
         validate(replace(SPEEDS, step_s=300), tmp_path / "docs")
     assert (tmp_path / "docs/index.html").exists()
-    with pytest.raises(RoadstateError, match="other files"):
+    with pytest.raises(RoadstateError, match="no part of Data Docs"):
         validate(SPEEDS, tmp_path)

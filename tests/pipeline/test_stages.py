@@ -31,7 +31,7 @@ def test_every_kind_of_stage_runs_once(done):
 def test_a_diverged_run_is_reported_beside_the_others(done):
     rows = done.results()
     assert ",".join(rows[0]) == (
-        "dataset,horizon_min,model,variant,seed,n_test,accuracy,macro_precision,macro_recall,macro_f1"
+        "dataset,horizon_min,model,variant,seed,n_test,accuracy,macro_precision,macro_recall,macro_f1,mae,rmse,coverage"
     )
     assert [(row["model"], row["variant"], row["n_test"]) for row in rows] == [
         ("mtp", "", "343"),

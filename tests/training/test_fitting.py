@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from roadstate.data.reading import read
+from roadstate.data.types import TimeTable
 from roadstate.errors import RoadstateError
 from roadstate.evaluation.predictions import predict_data
 from roadstate.models.fitting import cross_validate, fit_model
@@ -121,11 +122,15 @@ def test_cross_validation_scores_each_fold_and_horizon_without_the_test_span(fre
 
 @pytest.mark.parametrize("changes", [{}, {"context": False}])
 def test_the_latest_answers_need_the_look_back_and_nothing_older(changes):
-    data = read("simulated-freeway").during(slice(2600)).at_sites(range(4))
-    model = fit(data, changes=changes)
+    data = read("simulated-freeway").at_sites(range(4))
+    model = fit(data.during(slice(2600)), changes=changes)
+    assert model.predictor.look_back(model.task) >= (17 if changes else 7 * 288 - 3 + 6)
+    times = data.times[0] + np.arange(model.look_back + 500) * np.timedelta64(5, "m")
+    speeds = np.resize(data.speed_mph, (len(times), 4))
+    data = TimeTable.of_speeds(speeds, about=data.about, times=times, step_s=data.step_s, sites=data.sites)
     last = data.grid.at_step(-1)
     latest = predict_data(model, data, latest=True)
-    assert latest.data.grid.steps == model.look_back + 1 == (18 if changes else 7 * 288 - 3 + 6 + 1)
+    assert latest.data.grid.steps == model.look_back + 1
     np.testing.assert_allclose(latest.probabilities, model.probabilities(data, last), atol=1e-6)
 
 

@@ -18,10 +18,11 @@ class Check:
 _ANY = (
     Check("misshapen_arrays", "Arrays whose shapes do not agree", high=0, schema=True),
     Check("readings", "No readings", low=1, schema=True),
-    Check("missing_pct", "Many gaps, as a percentage", high=20),
 )
+_GAPS = Check("missing_pct", "Many gaps, as a percentage", high=20)
 _TIME_TABLE = (
     *_ANY,
+    _GAPS,
     Check("steps_off_grid", "Times that are not on an even grid", high=0, schema=True),
     Check("repeated_sites", "Site ids that occur twice", high=0, schema=True),
     Check("values_out_of_range", "Values that no sensor can give", high=0, schema=True),
@@ -33,6 +34,7 @@ _RARE_CLASS = Check("class_pct", "A rare class, as a percentage", low=1)
 SUITES: dict[str, tuple[Check, ...]] = {
     "series": (
         *_ANY,
+        _GAPS,
         Check("infinite_values", "Infinite values", high=0, schema=True),
         Check("flat_cases", "Cases that are constant or empty", high=0),
         Check("leaked_cases", "Test cases that are also training cases", high=0),
