@@ -101,10 +101,11 @@ def test_drift_is_small_for_more_of_the_same_and_large_for_slower_traffic(champi
 
 
 def test_score_writes_the_champions_latest_answers(champion, speeds, tmp_path):
-    scores = score(speeds, out=tmp_path, false_alarm_rate=0.999)
-    expected = roadstate.predict(champion.model, speeds, latest=True)
+    before_the_rush = {"as_of": "2024-04-12 06:00"}
+    scores = score(speeds, out=tmp_path, false_alarm_rate=0.9, options=before_the_rush)
+    expected = roadstate.predict(champion.model, speeds, latest=True, **before_the_rush)
     assert np.array_equal(pd.read_csv(tmp_path / "predictions.csv").p_low.astype("f4"), expected.table()["p_low"])
-    assert len(pd.read_csv(tmp_path / "warnings.csv")) == len(expected.warnings(0.999)) > 0
+    assert len(pd.read_csv(tmp_path / "warnings.csv")) == len(expected.warnings(0.9)) > 0
     assert "sim-01" in (tmp_path / "page.html").read_text()
     assert scores.version == "2"
     with pytest.raises(RoadstateError, match="no champion of other"):
