@@ -13,7 +13,8 @@ def public_holidays(country: str, first: np.datetime64, last: np.datetime64) -> 
     import holidays
 
     code, _, region = country.upper().partition("-")
-    years = range((first - MARGIN).item().year, (last + MARGIN).item().year + 1)
+    since, until = np.array([first - MARGIN, last + MARGIN], "datetime64[Y]").astype(np.int64) + 1970
+    years = range(since, until + 1)
     try:
         dates = holidays.country_holidays(code, subdiv=region or None, years=years)
     except NotImplementedError:

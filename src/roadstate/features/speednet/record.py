@@ -51,6 +51,11 @@ class Record:
         """The rows in one unit of time, which is the step or about five minutes, whichever is longer."""
         return max(round(UNIT_S / self.step_s), 1)
 
+    @property
+    def day_rows(self) -> int:
+        """The rows in a day, and at least one."""
+        return max(round(DAY_S / self.step_s), 1)
+
     def rows_in(self, seconds: float | np.ndarray) -> np.ndarray:
         """The nearest whole number of rows."""
         return np.rint(np.asarray(seconds) / self.step_s).astype(np.int64)

@@ -45,7 +45,7 @@ class Smoothed:
 def _taps(record: Record, now: np.ndarray, ahead: np.ndarray) -> np.ndarray:
     """[TAPS, len(ahead), n]: rows around each horizon. Past a day ahead, the usual day would read the future."""
     reach = record.rows_in(TAP_S) if record.step_s < 2 * TAP_S else 0
-    centre = np.minimum(ahead, max(record.rows_in(DAY_S), 1) - TAPS[-1] * reach)
+    centre = np.minimum(ahead, record.day_rows - TAPS[-1] * reach)
     return now + centre + TAPS[:, None, None] * reach
 
 

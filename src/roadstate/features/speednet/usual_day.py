@@ -69,7 +69,7 @@ class KeptDay:
     def at_end(cls, record: Record, stop: int) -> Self:
         """From the rows before `stop`."""
         slots = max(DAY_S // max(record.step_s, KEPT_SLOT_S), 1)
-        rows = stop + np.arange(slots) * max(record.rows_in(DAY_S), 1) // slots
+        rows = stop + np.arange(slots) * record.day_rows // slots
         times = record.clock(rows, stop - 1)
         table = np.zeros((3, 2, slots, record.sites), np.float16)
         past = record.until(stop)

@@ -77,7 +77,7 @@ class City:
 def draw_horizons(record: Record, steps: int, random: np.random.Generator) -> np.ndarray:
     """[4, steps] in rows: three within the hour, or within three steps on a coarse grid, and one of up to a day."""
     hour = max(int(record.rows_in(3600)), 3)
-    far = np.geomspace(hour, max(record.rows_in(DAY_S), hour), 100).round().astype(np.int64)
+    far = np.geomspace(hour, max(record.day_rows, hour), 100).round().astype(np.int64)
     return np.vstack([random.integers(1, hour + 1, (NEAR_HORIZONS, steps)), random.choice(far, steps)])
 
 
@@ -93,7 +93,7 @@ def _draw(shares: dict[int, float], random: np.random.Generator) -> int:
 
 def _another_road(speeds: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """[T, S] with milder or deeper jams, another speed limit, noisier sensors or whole numbers."""
-    sites = speeds.shape[1]
+    sites: int = speeds.shape[1]
     if random.random() < 0.3:
         free = np.nan_to_num(np.fmax.reduce(speeds[:: len(speeds) // 50 + 1]), nan=1).clip(1)
         speeds = free * (speeds / free) ** random.uniform(0.25, 1.4, sites).astype(np.float32)
@@ -117,9 +117,8 @@ def _episode(city: City, random: np.random.Generator) -> Episode:
         outages=random.choice([0.05, 1], p=[0.8, 0.2]),
         thinning=random.choice([0, random.uniform(0, 0.7)], p=[0.9, 0.1]),
     )
-    day_rows = int(record.rows_in(DAY_S))
     steps = EPISODE_BATCHES * BATCH_CELLS // record.sites
-    count = min(max(EPISODE_DAYS, -(-steps // day_rows)), len(city.days))
+    count = min(max(EPISODE_DAYS, -(-steps // record.day_rows)), len(city.days))
     dates = random.choice(city.days, count, replace=False)
     midnights = np.searchsorted(record.local_s, dates * DAY_S).tolist()
     days = {row: disturbances.over(replace(record, first=max(row - history, 0)), row, random) for row in midnights}
@@ -127,7 +126,7 @@ def _episode(city: City, random: np.random.Generator) -> Episode:
 
     def drawn() -> Iterator[dict[str, np.ndarray]]:
         for midnight, day in days.items():
-            now = midnight + np.sort(random.permutation(day_rows)[: steps // count])
+            now = midnight + np.sort(random.permutation(record.day_rows)[: steps // count])
             ahead = draw_horizons(day, len(now), random)
             seconds = random.choice([900, 1800, 3600, 3600, 3600, 7200, 4 * 3600, DAY_S], len(now))
             visible = None if history else np.maximum(day.rows_in(seconds), 1)

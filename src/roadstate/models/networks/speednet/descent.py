@@ -34,7 +34,7 @@ class Optimizers(torch.optim.Optimizer):
         ties = [rest.pop(name) for name in list(rest) if name.startswith("tie")]
         hidden = [name for name in rest if not name.endswith("bias") and name != "head_out"]
         matrices = [rest.pop(name) for name in hidden]
-        groups = [
+        groups: list[dict[str, Any]] = [
             {"params": list(rest.values())},
             {"params": local, "lr": settings.lr * LOCAL_RATE},
             {"params": covariates, "lr": settings.lr * COVARIATE_RATE},

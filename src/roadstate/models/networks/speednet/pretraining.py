@@ -37,7 +37,7 @@ def _alarm_levels(predictor: Speednet, table: TimeTable) -> np.ndarray:
 
 def with_decisions(weights: dict[str, np.ndarray], tables: Sequence[TimeTable], samples: int) -> Shipped:
     """Add the decision rule, and the median city's alarm levels. Pooled, the noisiest city would set them for all."""
-    predictor = Speednet(SpeednetSettings(), weights)
+    predictor = Speednet(SpeednetSettings.parse({}), weights)
     levels = np.median([_alarm_levels(predictor, table) for table in tables], axis=0)
     calibration = replace(Calibration.weighing(len(HORIZONS_MIN), CLASS_WEIGHTS), alarm_levels=levels)
     records = tuple(Learned(tuple(site.id for site in table.sites), table.times[[0, -1]]) for table in tables)
