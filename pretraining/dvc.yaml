@@ -1,21 +1,17 @@
-# Makes the weights of the model `pretrained`. It stands apart from the study, which reads the shipped ones.
-#   ./run dvc repro pretraining/dvc.yaml
-#   cp data/pretrained/pretrained.* src/roadstate/models/networks/speednet/shipped/
+# Makes the weights of the model `pretrained`. This folder is a DVC project of its own, so the study never runs it.
 stages:
   pretrain:
-    wdir: ..
-    cmd: python pretraining/pretrain.py
+    cmd: python pretrain.py
     deps:
-      - pretraining/pretrain.py
-      - requirements.lock
-      - src/roadstate/data
-      - src/roadstate/features/speednet
-      - src/roadstate/models/networks/speednet
-      - src/roadstate/tasks/congestion
-      - src/roadstate/training
-    params:
-      - pretraining/params.yaml: [pretrain]
+      - pretrain.py
+      - ../requirements.lock
+      - ../src/roadstate/data
+      - ../src/roadstate/features/speednet
+      - ../src/roadstate/models/networks/speednet
+      - ../src/roadstate/tasks/congestion
+      - ../src/roadstate/training
+    params: [pretrain]
     outs:
-      - data/pretrained
+      - out/weights
     metrics:
-      - data/pretrained.json
+      - out/metrics.json

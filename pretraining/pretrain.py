@@ -17,8 +17,8 @@ from roadstate.records import save_record
 from roadstate.tasks.preparation import prepare
 from roadstate.training.device import threads
 
-PARAMS = Path("pretraining/params.yaml")
-OUT = Path("data/pretrained")
+PARAMS = Path("params.yaml")
+OUT = Path("out")
 TRAINING_SHARE = 0.7
 
 
@@ -48,13 +48,13 @@ def main() -> None:
     rounds = [SpeednetSettings.parse(settings) for settings in params["rounds"]]
     tables = [training_span(name) for name in cities]
     shipped = pretrain(tables, list(cities.values()), rounds, Size(**params["size"]), params["seed"])
-    with atomic_folder(OUT) as draft:
+    with atomic_folder(OUT / "weights") as draft:
         save_record(shipped, draft / "pretrained")
     metrics: dict[str, object] = {"samples": shipped.samples}
     metrics |= {"last_times": {table.about.name: str(table.times[-1]) for table in tables}}
     if params["held_out"]:
         metrics |= validation_errors(Speednet(SpeednetSettings(), shipped.weights), params["held_out"])
-    write_text(OUT.with_suffix(".json"), json.dumps(metrics, indent=1) + "\n")
+    write_text(OUT / "metrics.json", json.dumps(metrics, indent=1) + "\n")
 
 
 if __name__ == "__main__":
