@@ -20,7 +20,7 @@ from roadstate.models.networks.speednet.network import LEVELS, Local, Operations
 from roadstate.records import Array
 
 CLOCK_SLOT_S = 900
-CELLS_AT_ONCE = 1000
+CELLS_AT_ONCE = 2700
 """The network's activations for so many cells stay in the processor's cache."""
 TARGETS_AT_ONCE = 24_000
 """And so do the features of so many cells × horizons."""

@@ -78,6 +78,11 @@ class Tuned:
     """[H]: the factor on each quantile's distance from the median."""
 
 
+def _put(answers: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
+    """answers[rows] = values.T, which is several times faster once each row is contiguous."""
+    answers.reshape(len(answers), -1)[rows] = values.swapaxes(0, 1).reshape(len(values) * values.shape[1], -1).T.copy()
+
+
 @dataclass(frozen=True)
 class _Stored:
     pretrained: dict[str, Array]
@@ -125,7 +130,7 @@ class Speednet(Predictor):
     def predict(self, task: Task, data: TimeTable, index: np.ndarray) -> Forecast:
         assert isinstance(task, CongestionTask)
         ahead = np.array(task.horizon_steps)
-        cells, asked = (index, slice(None)) if (np.diff(index) > 0).all() else np.unique(index, return_inverse=True)
+        cells, asked = np.unique(index, return_inverse=True)
         step, site = data.grid.locate(cells)
         rows = step[np.diff(step, prepend=-1) > 0]
         # The answer that each cell of those rows goes to. A site that the table lacks, -1, finds the spare column.
@@ -144,9 +149,9 @@ class Speednet(Predictor):
             crawling = np.flatnonzero(piece.window.hour_top.take(wanted) <= crawl_mph[answers])
             held = hold_below(quantiles[:, next_hour, crawling], INSIDE_HIGH * bounds[answers[crawling], 0])
             quantiles[:, next_hour, crawling] = held
-            logits[answers] = class_logits(quantiles, bounds[answers].T).T
-            speeds[answers] = np.maximum(quantiles[[LOWER, MEDIAN, UPPER]], 0).T
-        return Forecast(logits[asked], speeds[asked])
+            _put(logits, answers, class_logits(quantiles, bounds.take(answers, axis=0).T.copy()))
+            _put(speeds, answers, np.maximum(quantiles[[LOWER, MEDIAN, UPPER]], 0))
+        return Forecast(logits.take(asked, axis=0), speeds.take(asked, axis=0))
 
     def look_back(self, task: Task) -> int:
         assert isinstance(task, CongestionTask)
