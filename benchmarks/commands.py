@@ -2,7 +2,7 @@
 
     ./run python benchmarks/commands.py [--only label predict] [--metr-la]
 
-The large input has ten times the days of the small one. `fit` trains `mtp` with `epochs=1`.
+The large input has ten times the days of the small one. `fit` trains the default model with `epochs=1`.
 For the API, the time is that of a second call in the same process, so it leaves out the imports.
 A peak is never below this script's own, about 100 MB, which a child process starts from.
 """
