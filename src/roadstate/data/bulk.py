@@ -13,7 +13,7 @@ def bulk_time(last_s: np.ndarray, step_s: int) -> int:
     newest = np.sort(last_s)[::-1]
     least = 2 if len(newest) > 2 else 1
     front = newest[max(least, len(newest) // 20) - 1]
-    reporting = np.count_nonzero(newest >= front - max(REPORTING_WITHIN_S, step_s))
+    reporting = int(np.count_nonzero(newest >= front - max(REPORTING_WITHIN_S, step_s)))
     return int(newest[max(least, reporting // 4) - 1])
 
 

@@ -82,7 +82,7 @@ def _misshapen_stills(data: StillSet) -> int:
 
 
 def _stills(data: StillSet) -> Profile:
-    whole: Measures = {"readings": len(data), "unusable_pct": _percent(np.count_nonzero(data.faults), len(data))}
+    whole: Measures = {"readings": len(data), "unusable_pct": _percent((data.faults != 0).sum(), len(data))}
     return {WHOLE: whole, **_classes(Counter(sorted(filter(None, data.labels or ()))))}
 
 

@@ -136,7 +136,7 @@ def describe_sites(
     known = _respelled(ids, list(context.fallback.padded_sites))
     context.settled["padded_sites"] = tuple(site for site in known if unpadded(site) != site)
     free_flow = context.settled.get("nominal_mph") or context.options.free_flow_mph
-    flagged = {"free_flow_mph": free_flow} if free_flow else {}
+    flagged: dict[str, Any] = {"free_flow_mph": free_flow} if free_flow else {}
     return tuple(
         Site(id=name, **_checked(inline, site, unit, context) | _checked(listed, entry, unit, context) | flagged)
         for site, entry, name in zip(ids, entries, known, strict=True)

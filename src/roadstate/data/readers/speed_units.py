@@ -72,7 +72,7 @@ class Cleaner:
         self.units.update(units)
         if (scale != 1).any():
             values = np.round(values / scale, 9)  # so that a speed on a class bound stays on it
-        self.context.readings_in += np.count_nonzero(~np.isnan(values))
+        self.context.readings_in += int(np.count_nonzero(~np.isnan(values)))
         too_fast = values[values > SPEED.high]
         if too_fast.size > values.size / 10 and np.unique(too_fast).size > 20:
             most = np.nanmax(values * scale)

@@ -26,11 +26,12 @@ Batches = Callable[[], Iterator[pl.DataFrame]]
 @contextmanager
 def faults_of(name: str, *further: type[Exception]) -> Iterator[None]:
     """Turn what a library raises over a damaged file into one line."""
+    damage = (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, pl.exceptions.PolarsError, *further)
     try:
         yield
     except UnicodeError:
         raise RoadstateError(f"{name} is not UTF-8 text. Save it as UTF-8, or give its --encoding.") from None
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, pl.exceptions.PolarsError, *further) as error:
+    except damage as error:
         cause = (getattr(error, "strerror", None) or str(error)).strip().split("\n")[0][:120].rstrip(".")
         raise RoadstateError(f"{name} cannot be read: {cause}. Check that it is whole and readable.") from None
 
