@@ -20,13 +20,14 @@ from roadstate.errors import Question, RoadstateError
 
 HEAD_ROWS = 200
 BATCH_CELLS = 4_000_000
+DAMAGE = (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, pl.exceptions.PolarsError)
 Batches = Callable[[], Iterator[pl.DataFrame]]
 
 
 @contextmanager
 def faults_of(name: str, *further: type[Exception]) -> Iterator[None]:
     """Turn what a library raises over a damaged file into one line."""
-    damage = (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, pl.exceptions.PolarsError, *further)
+    damage: tuple[type[Exception], ...] = (*DAMAGE, *further)
     try:
         yield
     except UnicodeError:
