@@ -155,7 +155,12 @@ def test_schedules_follow_their_file_and_those_made_in_prefect_are_kept(up, tmp_
 
 
 def test_reproduce_runs_the_changed_stages_alone_and_leaves_dvc_repro_nothing_to_do(up, reference):
-    up.project.run("rm", "-rf", "data/validation", "data/models", "data/results", ".dvc/cache/runs")
+    # Stages that DVC has no record of must run. It would restore deleted outputs from its cache.
+    ran = {"validate-series@chinatown", TRAIN, TRAIN.replace("train", "evaluate")}
+    lock = yaml.safe_load((up.project.root / "dvc.lock").read_bytes())
+    lock["stages"] = {name: record for name, record in lock["stages"].items() if name not in ran}
+    (up.project.root / "dvc.lock").write_text(yaml.safe_dump(lock, sort_keys=False))
+    up.project.run("rm", "-rf", ".dvc/cache/runs")
     said = up.project.run("prefect", "deployment", "run", "reproduce/default", "--watch").stdout
     run_id = re.search(r"UUID: (\S+)", said)[1]
     locks = [yaml.safe_load((one.root / "dvc.lock").read_bytes())["stages"] for one in (up.project, reference)]
@@ -164,7 +169,6 @@ def test_reproduce_runs_the_changed_stages_alone_and_leaves_dvc_repro_nothing_to
     assert locks[0] == locks[1]
     assert up.project.repro() == []
 
-    ran = {"validate-series@chinatown", TRAIN, TRAIN.replace("train", "evaluate"), "report"}
     wait_for(lambda: {task["name"] for task in up.of(run_id, "task_runs")} == ran)
     wait_for(lambda: "checks passed" in up.logs(run_id))
     artifacts = {one["key"]: one["data"] for one in up.of(run_id, "artifacts")}
