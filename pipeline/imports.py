@@ -27,6 +27,9 @@ NO_EFFECT = (
     "roadstate.files",
     "roadstate.progress",
     "roadstate.retries",
+    # No stage is given a file of the coming weather.
+    "roadstate.data.forecasts.attach",
+    "roadstate.data.forecasts.files",
     # A stage opens only the models that this very code has written.
     "roadstate.artifacts.migrations",
     # The libraries for those.

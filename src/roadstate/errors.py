@@ -29,3 +29,9 @@ def one_line(error: BaseException) -> str:
         where = f"{error.filename}: " if error.filename else ""
         return f"{where}{error.strerror}. Check the path, its permissions and the free space on its disk."
     return " ".join(str(error).split())
+
+
+def some(names: Iterable[object], most: int = 8) -> str:
+    """The first few names, quoted and cut short, for a message of one line."""
+    shown = [repr(str(name)[:40]) for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image, ImageEnhance
 
 from roadstate.data.images.looks import BLANK, COVERED, SOUND, UNREADABLE, look_at
-from roadstate.data.images.road_marks import road_mask
+from roadstate.data.images.outlines import road_mask
 from roadstate.data.images.stills import day_in
 from roadstate.data.reading import ReadOptions, read
 from roadstate.errors import RoadstateError

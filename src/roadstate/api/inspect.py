@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 from roadstate.api.inputs import read_data, task_for
 from roadstate.data.expectations import Findings, validate
-from roadstate.data.readers.context import UNUSED_NOTE, some
+from roadstate.data.readers.context import UNUSED_NOTE
 from roadstate.data.types import UNUSED, About, Data
+from roadstate.errors import some
 from roadstate.reporting.data_facts import class_balance, data_facts
 from roadstate.reporting.views.base import views_of
 

@@ -14,7 +14,7 @@ from roadstate.data.options import ReadOptions, Settled
 from roadstate.data.readers.cells import natural_order
 from roadstate.data.readers.columns import check_flags, sheet_of, task_of
 from roadstate.data.readers.containers import frame_table
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.readers.formats import recognise
 from roadstate.data.readers.long_series import case_shape, long_cases
 from roadstate.data.readers.opening import OPENERS, open_tables
@@ -29,7 +29,7 @@ from roadstate.data.readers.ts_files import is_ts, ts_cases
 from roadstate.data.readers.vocabulary import kind_of
 from roadstate.data.sources import SOURCES, fetch
 from roadstate.data.types import About, Data
-from roadstate.errors import RoadstateError, unknown
+from roadstate.errors import RoadstateError, some, unknown
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,13 +11,13 @@ import polars as pl
 from roadstate.data.limits import Limit
 from roadstate.data.options import ReadOptions, Settled
 from roadstate.data.readers import cells
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.readers.headers import KM_PER, says, scale
 from roadstate.data.readers.opening import open_tables
 from roadstate.data.readers.sites import unpadded
 from roadstate.data.readers.table import Table
 from roadstate.data.types import About, Site
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 
 KM_PER_MILE = 1.609344
 LONGEST_KM = 1000

@@ -9,9 +9,8 @@ import numpy as np
 import polars as pl
 
 from roadstate.data.grid_columns import named
-from roadstate.data.readers.context import some
 from roadstate.data.routes import Route
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 from roadstate.evaluation.scoring import FALSE_ALARM_RATE
 from roadstate.evaluation.travel import travel_times
 from roadstate.models.model import Model

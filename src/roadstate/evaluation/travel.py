@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 
 from roadstate.data.grid_columns import later_times
-from roadstate.data.readers.context import some
 from roadstate.data.routes import KM_PER_MILE, Route, positions
 from roadstate.data.types import About, Site, TimeTable
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 from roadstate.evaluation.driving import bridged, forecast_trips
 from roadstate.models.model import Model
 from roadstate.tasks.congestion.task import CongestionTask

@@ -6,10 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from roadstate.data.readers.context import some
 from roadstate.data.routes import Route, positions
 from roadstate.data.types import Site
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 from roadstate.evaluation.predictions import Predictions
 from roadstate.reporting.coordinates import described_sites, misplaced
 from roadstate.reporting.csv_files import time_texts

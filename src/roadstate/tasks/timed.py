@@ -12,9 +12,8 @@ import polars as pl
 from roadstate.data.bulk import present_time
 from roadstate.data.grid_columns import later_times, named, site_and_time, time_text
 from roadstate.data.images import looks
-from roadstate.data.readers.context import some
 from roadstate.data.types import About, Category, Site, TimeTable
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 from roadstate.features.blocks import InputSettings
 from roadstate.features.usual_week import UsualWeek
 from roadstate.tasks.answers import Quantity, Rows

@@ -5,9 +5,8 @@ import numpy as np
 from roadstate.data.forecasts.files import ForecastFile, Times
 from roadstate.data.forecasts.quantities import to_celsius
 from roadstate.data.readers.clock import HOUR, zone_clock
-from roadstate.data.readers.context import some
 from roadstate.data.types import KM_PER_DEGREE, TimeTable
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 
 FARTHEST_KM = 100
 """A location speaks for the sites that are nearest to it, up to this distance."""

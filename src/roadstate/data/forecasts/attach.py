@@ -10,9 +10,8 @@ from roadstate.data.forecasts import agreement
 from roadstate.data.forecasts.channels import ISSUED, QUANTITIES, UNDATED, Purpose, channel_name
 from roadstate.data.forecasts.files import ForecastFile, read_forecast
 from roadstate.data.readers.clock import HOUR
-from roadstate.data.readers.context import some
 from roadstate.data.types import TimeTable
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 
 LONGEST_GAP_H = 6
 """Rows that are further apart say nothing of the hours between them."""

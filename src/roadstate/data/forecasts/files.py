@@ -13,7 +13,7 @@ from roadstate.data.options import ReadOptions, Settled
 from roadstate.data.readers import cells, delimited
 from roadstate.data.readers.columns import sheet_of
 from roadstate.data.readers.containers import frame_table
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.readers.dates import parse_times
 from roadstate.data.readers.formats import PLAIN
 from roadstate.data.readers.headers import key, stem
@@ -21,7 +21,7 @@ from roadstate.data.readers.opening import open_tables
 from roadstate.data.readers.table import Table, faults_of
 from roadstate.data.readers.time_columns import time_cells
 from roadstate.data.types import About
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 
 _ISSUED = ("issued", "issuedat", "issuetime", "issuedtime", "referencetime", "forecastreferencetime", "inittime", "run")
 _OPEN_METEO_MARK = "utc_offset_seconds"

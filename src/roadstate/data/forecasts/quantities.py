@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 
 from roadstate.data.readers import cells
-from roadstate.data.readers.context import some
 from roadstate.data.readers.headers import field_name, key
 from roadstate.data.readers.table import Table
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 
 _NAMES = {
     "air": r"air.*te?mp|te?mp.*air|^temp(erature)?(_2_?m)?_c$|^t2m",

@@ -1,25 +1,18 @@
 """Where the road is in each camera's view: a table `site,x,y` with a row for each corner of its outline."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from PIL import Image, ImageDraw
 
+from roadstate.data.images.outlines import EVERY_SITE, Outline
 from roadstate.data.options import ReadOptions, Settled
 from roadstate.data.readers import cells
 from roadstate.data.readers.columns import position
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.readers.opening import open_tables
-from roadstate.errors import RoadstateError
-
-Outline = Sequence[Sequence[float]]
-"""Corners (x, y) from the top left: in pixels or, if none is over 1, as shares of the width and the height."""
-EVERY_SITE = ""
-OVERSHOOT = 1.05
-"""A corner that was clicked just outside the picture is no mistake."""
+from roadstate.errors import RoadstateError, some
 
 
 def _encloses_area(outline: Outline) -> bool:
@@ -61,18 +54,3 @@ def settle_road_marks(context: Context) -> None:
     if marks:
         cameras = "every camera" if EVERY_SITE in marks else some(marks, 5)
         context.note(f"Only the marked road is judged in the frames of {cameras}.")
-
-
-def road_mask(outline: Outline, frame: tuple[int, int], size: tuple[int, int]) -> np.ndarray:
-    """[height, width] bool at `size`, for a frame that was marked at `frame`. Both are (width, height)."""
-    corners = np.array(outline, float)
-    if corners.max() > OVERSHOOT:
-        corners /= frame
-    if corners.max() > OVERSHOOT:
-        raise RoadstateError(
-            f"A road is marked outside its frame of {frame[0]} × {frame[1]} pixels. Mark it on a frame of that "
-            "size, or give its corners as shares from 0 to 1."
-        )
-    mask = Image.new("1", size)
-    ImageDraw.Draw(mask).polygon((corners * size).ravel().tolist(), fill=1)
-    return np.asarray(mask)

@@ -13,12 +13,13 @@ import polars as pl
 
 from roadstate.data import limits
 from roadstate.data.images.looks import FAULTS, SOUND, describe_faults, look_at
-from roadstate.data.images.road_marks import EVERY_SITE, settle_road_marks
+from roadstate.data.images.outlines import EVERY_SITE
+from roadstate.data.images.road_marks import settle_road_marks
 from roadstate.data.readers import cells
 from roadstate.data.readers.columns import Sheet
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.types import StillSet
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif", ".heic", ".heif", ".avif")
 """The last three cannot be opened, and are listed so that they are counted."""

@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import numpy as np
 import polars as pl
 
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.readers.formats import Format
-from roadstate.errors import Question, RoadstateError
+from roadstate.errors import Question, RoadstateError, some
 
 HOUR, DAY = 3600, 86_400
 _LIKELY_ZONES = (

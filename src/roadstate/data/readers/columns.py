@@ -3,7 +3,7 @@
 import re
 
 from roadstate.data.readers.cells import is_number
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.readers.formats import Format
 from roadstate.data.readers.headers import says, speed_unit, stem, words
 from roadstate.data.readers.layout import is_date
@@ -12,7 +12,7 @@ from roadstate.data.readers.table import Table
 from roadstate.data.readers.time_columns import settle_time
 from roadstate.data.readers.vocabulary import ROLES, kind_of, names_a_surface, qualifier
 from roadstate.data.surface_classes import holds_states, share_of_states
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 
 FLAGGED = ("time", "site", "lane", "speed", "label", "frame")
 _BY_KIND = ("free_flow", "lane", "travel_time", "free_flow_time", *ROAD_FACTS)

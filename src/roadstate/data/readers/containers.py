@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 
 from roadstate.data import limits
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.readers.layout import Cells, find_layout
 from roadstate.data.readers.table import HEAD_ROWS, Table, faults_of, laid_out
-from roadstate.errors import RoadstateError, unknown
+from roadstate.errors import RoadstateError, some, unknown
 
 
 def _cell_text(cell: object) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from roadstate.data.options import ReadOptions, Settled
 from roadstate.data.types import UNUSED, About
+from roadstate.errors import some
 
 UNWANTED = TOO_OLD, TOO_NEW = "older than the model looks back", "later than the time of the forecast"
 """Why readings with no fault are left out."""
@@ -79,9 +80,3 @@ class Context:
             metric=self.settled.get("unit", self.settled.get("temperature_unit")) not in ("mph", "f"),
             options=Settled(**self.settled).model_dump(mode="json", exclude_defaults=True),
         )
-
-
-def some(names: Iterable[object], most: int = 8) -> str:
-    """The first few names, quoted and cut short, for a message of one line."""
-    shown = [repr(str(name)[:40]) for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

@@ -12,13 +12,13 @@ from roadstate.data import limits
 from roadstate.data.ranges import range_of
 from roadstate.data.readers import cells
 from roadstate.data.readers.combining import LATEST, Meeting, rule_for
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.readers.headers import field_name, says, stem
 from roadstate.data.readers.layout import is_date
 from roadstate.data.readers.sheet import Sheet
 from roadstate.data.readers.vocabulary import ROLES
 from roadstate.data.types import UNUSED, Category
-from roadstate.errors import Question, RoadstateError
+from roadstate.errors import Question, RoadstateError, some
 
 MOST_CATEGORIES = 1000
 MOST_LIKELY_CELSIUS = 25

@@ -8,10 +8,10 @@ from roadstate.data import limits
 from roadstate.data.bulk import present_time
 from roadstate.data.readers.cells import Coded
 from roadstate.data.readers.clock import DAY, Clock, clock_for, to_running
-from roadstate.data.readers.context import TOO_NEW, TOO_OLD, Context, some
+from roadstate.data.readers.context import TOO_NEW, TOO_OLD, Context
 from roadstate.data.readers.dates import flag_time, parse_times
 from roadstate.data.readers.formats import Format
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 
 ROUND_STEPS_S = np.array([60, 300, 900, 1800, 3600])
 DEFAULT_STEP_S = 300

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.readers.formats import Format
 from roadstate.data.readers.headers import key
 from roadstate.data.readers.table import Table
 from roadstate.data.readers.time_columns import TIME_ROLES
 from roadstate.data.types import UNUSED
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 
 ONLY_SITE = "site-1"
 """The id of the one site of a table that names none."""

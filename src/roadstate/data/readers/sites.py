@@ -9,11 +9,11 @@ import polars as pl
 
 from roadstate.data.ranges import LATITUDE, LONGITUDE, SPEED, Range
 from roadstate.data.readers import cells
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.readers.headers import KM_PER, MPH_IN, scale, speed_unit
 from roadstate.data.readers.sheet import FACTS, ROAD_FACTS, Sheet
 from roadstate.data.types import UNUSED, Site
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 
 _TEXTS = ("name", "road", "direction")
 _BOUNDS = {

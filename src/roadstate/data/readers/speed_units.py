@@ -9,11 +9,11 @@ import polars as pl
 
 from roadstate.data.ranges import SPEED
 from roadstate.data.readers import cells
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.readers.headers import MPH_IN, UNIT_NAMES, key, says, speed_unit
 from roadstate.data.readers.sheet import Sheet
 from roadstate.data.readers.vocabulary import METRIC_SPEED
-from roadstate.errors import Question, RoadstateError
+from roadstate.errors import Question, RoadstateError, some
 
 MOST_LIKELY_MPH = 85
 _UNITS = ("--unit kmh", "--unit mph")

@@ -7,14 +7,14 @@ import numpy as np
 
 from roadstate.data.readers import cells
 from roadstate.data.readers.cells import Coded
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.readers.headers import stem
 from roadstate.data.readers.opening import open_tables
 from roadstate.data.readers.sheet import Sheet
 from roadstate.data.readers.vocabulary import names_a_surface
 from roadstate.data.surface_classes import MISSING, class_map, code_table, holds_states, state_key
 from roadstate.data.types import SURFACE_CLASSES
-from roadstate.errors import Question, RoadstateError
+from roadstate.errors import Question, RoadstateError, some
 
 
 def own_map(path: Path, context: Context) -> dict[str, str]:

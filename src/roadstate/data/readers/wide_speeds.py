@@ -9,7 +9,7 @@ import polars as pl
 from roadstate.data import limits
 from roadstate.data.readers import cells
 from roadstate.data.readers.combining import MEAN, Meeting
-from roadstate.data.readers.context import Context, some
+from roadstate.data.readers.context import Context
 from roadstate.data.readers.disputes import check_disputes
 from roadstate.data.readers.fields import Fields
 from roadstate.data.readers.headers import key, says, speed_unit, without_speed_unit
@@ -18,7 +18,7 @@ from roadstate.data.readers.sheet import Sheet
 from roadstate.data.readers.speed_units import Cleaner
 from roadstate.data.readers.vocabulary import SPEED
 from roadstate.data.types import UNUSED
-from roadstate.errors import Question, RoadstateError
+from roadstate.errors import Question, RoadstateError, some
 
 _NAMES_OF_ROADS = ("", "place", "road", "position_km")
 MOST_UNLIKE = 4

@@ -9,7 +9,7 @@ import torch
 
 from roadstate.data.images.files import frame_digest, frame_size, load_frame
 from roadstate.data.images.looks import LAYOUT_WIDTH, UNREADABLE, look_at
-from roadstate.data.images.road_marks import Outline, road_mask
+from roadstate.data.images.outlines import Outline, road_mask
 from roadstate.features.embeddings import EmbeddingCache
 from roadstate.features.frames.encoder import GREY, embed_roads, frozen_encoder, has_bfloat16
 from roadstate.progress import progress

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from roadstate.data.images.road_marks import EVERY_SITE
+from roadstate.data.images.outlines import EVERY_SITE
 from roadstate.data.types import StillSet
 from roadstate.features.frames.encoding import Shot
 

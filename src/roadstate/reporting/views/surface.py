@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from roadstate.data.images.looks import SOUND, UNREADABLE, describe_faults, faults_in
-from roadstate.data.readers.context import some
 from roadstate.data.surface_classes import describe_class_map
 from roadstate.data.types import SURFACE_CLASSES, TimeTable
+from roadstate.errors import some
 from roadstate.reporting.views.timed import TimeViews
 
 

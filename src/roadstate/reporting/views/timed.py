@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from roadstate.data.grid_columns import time_text
-from roadstate.data.readers.context import some
 from roadstate.data.readers.headers import UNIT_NAMES
 from roadstate.data.types import TimeTable
+from roadstate.errors import some
 from roadstate.reporting.views.base import Views
 from roadstate.reporting.words import duration
 from roadstate.tasks.answers import Quantity

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from roadstate.data.readers.context import some
 from roadstate.data.readers.headers import field_name
 from roadstate.data.types import About, TimeTable
-from roadstate.errors import Question, RoadstateError
+from roadstate.errors import Question, RoadstateError, some
 from roadstate.features.weather.fields import COMMON, MAX_CATEGORIES, Choice, Number
 from roadstate.tasks.checks.habits import Habits, at_sites, is_read
 

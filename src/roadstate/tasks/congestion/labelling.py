@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from roadstate.data.readers.context import some
 from roadstate.data.types import TimeTable
-from roadstate.errors import Question
+from roadstate.errors import Question, some
 from roadstate.tasks.congestion import free_flow
 from roadstate.tasks.congestion import level_of_service as los
 from roadstate.tasks.samples import Labels

@@ -11,9 +11,8 @@ import polars as pl
 
 from roadstate.data.forecasts.attach import attach_forecast
 from roadstate.data.forecasts.channels import ISSUED, Purpose, forecast_channels
-from roadstate.data.readers.context import some
 from roadstate.data.types import SURFACE_CLASSES, About, TimeTable
-from roadstate.errors import RoadstateError
+from roadstate.errors import RoadstateError, some
 from roadstate.features.blocks import Block, Inputs, InputSettings
 from roadstate.features.weather.approaching import find_rings
 from roadstate.features.weather.coming import coming_block, road_block
