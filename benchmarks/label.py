@@ -80,13 +80,13 @@ def main() -> None:
     source = folder / SOURCES[arguments.data].files[0].name
     with tempfile.TemporaryDirectory() as scratch:
         ours, theirs, larger = (Path(scratch, name) for name in ("ours.csv", "theirs.csv", "larger.csv"))
-        once = cost(["roadstate", "label", source, "--out", ours], arguments.repeats)
+        once = cost(["roadstate", "label", source, "--free-flow", "65", "--out", ours], arguments.repeats)
         script = cost([sys.executable, "-c", PANDAS, source, theirs], arguments.repeats)
         print(f"roadstate label     {once}\npandas script       {script}")
         print(f"speed-up            {script.wall_s / once.wall_s:6.1f}× wall {script.cpu_s / once.cpu_s:7.1f}× CPU")
         if not arguments.no_scaling:
             tenfold(source, larger)
-            ten = cost(["roadstate", "label", larger, "--out", larger.with_name("out.csv")], 1)
+            ten = cost(["roadstate", "label", larger, "--free-flow", "65", "--out", larger.with_name("out.csv")], 1)
             print(f"ten times the rows  {ten}")
             print(f"growth              {ten.wall_s / once.wall_s:6.1f}× wall {ten.cpu_s / once.cpu_s:7.1f}× CPU")
         # Last, since a child's peak memory starts from its parent's.

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from roadstate.api.inputs import load
 from roadstate.data.options import ReadOptions
@@ -106,6 +107,8 @@ def open_service(
     forecaster = Forecaster(loaded, name, settings, read_routes(settings.routes) if settings.routes else ())
     stop = threading.Event()
     with ExitStack() as stack:
+        # A step's matrices are small, and BLAS threads wait for each other whenever a core is busy.
+        stack.enter_context(threadpool_limits(1, "blas"))
         store = stack.enter_context(open_store(settings.store))
         if (played := store.fact("replay")) and not settings.replay:
             raise RoadstateError(f"{settings.store} holds a replay of {played}. Give real readings a new --store.")
